@@ -1,0 +1,1 @@
+"""The course as files: building, copying, marking, linking and exporting the lessons."""

@@ -1,0 +1,46 @@
+"""Fixtures for tests that concern every lesson, and the rule that CI skips nothing."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from cetutor.course.catalogue import Lesson, lessons
+
+TESTS = Path(__file__).parent
+
+
+@pytest.fixture(scope="session")
+def sample_lesson(tmp_path_factory):
+    """A small built lesson. Its kernels find the `sample` package through PYTHONPATH."""
+    from cetutor.course.build import build
+
+    notebook = tmp_path_factory.mktemp("sample") / "99_averages.ipynb"
+    lesson = Lesson(TESTS / "sample" / "99_averages.md", notebook)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(TESTS), prepend=os.pathsep)
+        build(lesson)
+        yield lesson
+
+
+@pytest.fixture(params=[*lessons(), None], ids=lambda lesson: lesson.name if lesson else "sample")
+def lesson(request):
+    """Each lesson of the course in turn, then the sample."""
+    return request.param or request.getfixturevalue("sample_lesson")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _refuse_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _refuse_skip((yield))
+
+
+def _refuse_skip(report):
+    if report.skipped and os.environ.get("CETUTOR_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"CETUTOR_NO_SKIPS is set, but this was skipped: {report.longrepr}"
+    return report

@@ -1,0 +1,26 @@
+"""A pytest plugin that has nbval compare what a lesson prints, and not its widgets or pictures.
+
+Committed notebooks have no widgets, and a picture's bytes vary with the fonts installed.
+"""
+
+from nbval.plugin import IPyNbCell, coalesce_streams
+
+from cetutor.course.build import WIDGET_VIEW
+
+compare_all = IPyNbCell.compare_outputs
+
+
+def printed(outputs):
+    def is_text(data):
+        is_picture = "image/png" in data or "<img" in data.get("text/html", "")
+        return not is_picture and WIDGET_VIEW not in data
+
+    return coalesce_streams([output for output in outputs if is_text(output.get("data", {}))])
+
+
+def compare_printed(cell, fresh, stored, skip_compare=None):
+    return compare_all(cell, printed(fresh), printed(stored), skip_compare)
+
+
+def pytest_configure():
+    IPyNbCell.compare_outputs = compare_printed

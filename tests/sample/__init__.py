@@ -1,0 +1,1 @@
+"""A small lesson with its exercises, for testing the course's machinery."""

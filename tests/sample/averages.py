@@ -1,0 +1,53 @@
+"""Exercises on running averages."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cetutor.exercises import exercise
+
+Array = NDArray[np.float64]
+
+
+def _steps(rng: np.random.Generator) -> Iterator[tuple[Any, ...]]:
+    yield np.array([1.0, 2.0]), np.array([3.0, 0.0]), 0.25
+    for size in (3, 5):
+        yield rng.normal(size=size), rng.normal(size=size), rng.uniform()
+
+
+@exercise(cases=_steps, hints=["How far away is `sample`?", "Add `step` times that gap."])
+def track(mean: Array, sample: Array, step: float) -> Array:
+    """Move `mean` the fraction `step` of the way to `sample`."""
+    return mean + step * (sample - mean)
+
+
+@track.mistake("You moved away from the sample: check the sign.")
+def _(mean: Array, sample: Array, step: float) -> Array:
+    return mean - step * (sample - mean)
+
+
+@track.mistake("You gave the weight `step` to the old mean.")
+def _(mean: Array, sample: Array, step: float) -> Array:
+    return step * mean + (1 - step) * sample
+
+
+@track.mistake("You added the sample, not its gap from the mean.")
+def _(mean: Array, sample: Array, step: float) -> Array:
+    return mean + step * sample
+
+
+def _forgets_in_time(step: float) -> str | None:
+    if not 0 < step < 1:
+        return "A step lies between 0 and 1."
+    left = (1 - step) ** 10
+    if left > 0.2:
+        return f"Too small: {left:.0%} of the start is left."
+    return f"Too large: only {left:.0%} is left." if left < 0.1 else None
+
+
+@exercise(judge=_forgets_in_time, hints=["Try a few.", "Each update keeps `1 - step` of it."])
+def forgetful_step() -> float:
+    """Return a step that leaves 10-20% of the starting mean after ten updates."""
+    return float(1 - 0.15 ** (1 / 10))

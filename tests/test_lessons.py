@@ -1,0 +1,103 @@
+"""What holds for every lesson's committed notebook, without running it."""
+
+import ast
+import re
+from urllib.parse import unquote, urlsplit
+
+import nbformat
+import pytest
+from bs4 import BeautifulSoup
+from nbconvert.filters import markdown2html
+
+from cetutor.course.build import SIZE_LIMIT
+from cetutor.course.catalogue import NOTEBOOKS, lessons
+from cetutor.course.masters import solved_copy, student_copy
+
+FORBIDDEN_MODULES = {"matplotlib", "ipywidgets", "sys", "os", "subprocess", "urllib", "requests"}
+
+
+def read(path):
+    return nbformat.read(path, as_version=4)
+
+
+def sources(notebook, cell_type):
+    return [cell.source for cell in notebook.cells if cell.cell_type == cell_type]
+
+
+def prose(notebook):
+    page = "".join(map(markdown2html, sources(notebook, "markdown")))
+    return BeautifulSoup(page, "html.parser")
+
+
+@pytest.fixture
+def notebook(lesson):
+    return read(lesson.notebook)
+
+
+def test_notebook_is_not_stale(lesson, notebook):
+    def essence(cells):
+        return [(cell.id, cell.cell_type, cell.source, cell.metadata) for cell in cells]
+
+    assert essence(notebook.cells) == essence(student_copy(lesson).cells), "run `make notebooks`"
+    counts = [cell.execution_count for cell in notebook.cells if cell.cell_type == "code"]
+    assert counts == list(range(1, len(counts) + 1))
+
+
+def test_each_notebook_has_a_master():
+    assert sorted(NOTEBOOKS.glob("*.ipynb")) == [lesson.notebook for lesson in lessons()]
+
+
+def test_notebook_is_small_and_has_no_widgets_or_marking(lesson):
+    content = lesson.notebook.read_bytes()
+    assert len(content) < SIZE_LIMIT
+    for unwanted in (b"vnd.jupyter.widget", b'"nbgrader"', b"BEGIN SOLUTION", b"HIDDEN TESTS"):
+        assert unwanted not in content
+
+
+def test_maths_uses_no_custom_macros(notebook):
+    macro = r"\\((re)?newcommand|providecommand|def|let|DeclareMathOperator|require)\b"
+    assert not re.search(macro, "\n".join(sources(notebook, "markdown")))
+
+
+def test_each_picture_has_alt_text(notebook):
+    pictures = prose(notebook).find_all("img")
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            data = output.get("data", {})
+            tags = BeautifulSoup(data.get("text/html", ""), "html.parser").find_all("img")
+            if not tags and any(kind.startswith("image/") for kind in data):
+                tags = [output.metadata.get("image/png", {})]
+            assert all(len(tag.get("alt", "")) > 20 for tag in tags), cell.source
+    assert all(picture.get("alt") for picture in pictures)
+
+
+def test_cells_are_short(lesson):
+    for code in sources(solved_copy(lesson), "code"):
+        assert len(code.splitlines()) < 25, code
+
+
+def test_cells_do_not_plot_install_download_or_edit_paths(notebook):
+    for code in sources(notebook, "code"):
+        for node in ast.walk(ast.parse(code)):  # A %magic or a !command does not parse.
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [getattr(node, "module", None) or alias.name for alias in node.names]
+                assert not {name.partition(".")[0] for name in names} & FORBIDDEN_MODULES, code
+        assert not re.search(r"https?://|\.(plot|scatter|imshow|subplots)\(", code), code
+
+
+def test_folded_answers_stay_within_one_cell(notebook):
+    for text in sources(notebook, "markdown"):
+        assert text.count("<details") == text.count("<summary") == text.count("</details>"), text
+
+
+def test_links_between_lessons_resolve(lesson, notebook):
+    known = {each.notebook.name: each for each in lessons()} | {"": lesson}
+    for link in prose(notebook).find_all("a", href=True):
+        address = urlsplit(link["href"])
+        if not address.scheme:
+            # A student's folder holds the notebooks and nothing else.
+            assert address.path in known, link
+            if address.fragment:
+                target = prose(student_copy(known[address.path]))
+                anchors = {unquote(tag["id"]) for tag in target.find_all(id=True)}
+                assert unquote(address.fragment) in anchors, link
