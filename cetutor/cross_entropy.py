@@ -1,0 +1,160 @@
+"""The cross-entropy method, eqs. 3-5, with its expectations by quadrature or by sampling."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import validate
+from .gaussian import Gaussian, Objective, evaluate, gaussian
+from .results import Result
+from .validate import Floats, Seed
+
+GRID_POINTS = {1: 4000, 2: 200}  # per axis, by dimension
+GRID_REACH = 6.0  # standard deviations
+MAX_ITERATIONS = 10_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CEUpdate(Result):
+    """One update: the threshold γ_{t+1} and the next model's mean (d,) and cov (d, d)."""
+
+    threshold: float
+    mean: Floats
+    cov: Floats
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CEHistory(Result):
+    """The T + 1 models from θ_0 on, (T + 1, d) and (T + 1, d, d), and the T thresholds between."""
+
+    means: Floats
+    covs: Floats
+    thresholds: Floats
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CEResult(Result):
+    """The last model, and the way there."""
+
+    mean: Floats
+    cov: Floats
+    history: CEHistory
+
+
+def ideal_update(
+    objective: Objective,
+    mean: ArrayLike,
+    cov: ArrayLike,
+    rho: float = 0.1,
+    *,
+    r: float = 0.0,
+    zeta: float = 0.0,
+    initial: tuple[ArrayLike, ArrayLike] | None = None,
+) -> CEUpdate:
+    """Eqs. 3-5 with S(y) = exp(r y), by quadrature in one or two dimensions.
+
+    With `zeta` > 0, candidates come from the mixture with the `initial` (mean, cov), as in SA-CE.
+
+    >>> update = ideal_update(lambda x: x[:, 0], mean=0, cov=1, rho=0.5)
+    >>> print(f"{update.mean[0]:.3f}")  # the mean of a half-normal, sqrt(2/π)
+    0.798
+    """
+    model, zeta = gaussian(mean, cov), validate.number("zeta", zeta, 0, 1)
+    points, masses = _grid(model)
+    if zeta and initial is not None:
+        validate.array("the mean in initial", np.atleast_1d(initial[0]), dimensions=len(model.mean))
+        wide_points, wide_masses = _grid(gaussian(*initial))
+        points = np.concatenate([points, wide_points])
+        masses = np.concatenate([(1 - zeta) * masses, zeta * wide_masses])
+    return elite_update(points, evaluate(objective, points), masses, rho, r)
+
+
+def ideal_ce(
+    objective: Objective,
+    mean: ArrayLike,
+    cov: ArrayLike,
+    n_iterations: int = 20,
+    rho: float = 0.1,
+    *,
+    r: float = 0.0,
+    zeta: float = 0.0,
+) -> CEResult:
+    """Maximise `objective`, (B, d) -> (B,), by repeating `ideal_update`; d is 1 or 2."""
+
+    def update(model: Gaussian) -> CEUpdate:
+        return ideal_update(
+            objective, model.mean, model.cov, rho, r=r, zeta=zeta, initial=(mean, cov)
+        )
+
+    return _iterate(update, gaussian(mean, cov), n_iterations)
+
+
+def monte_carlo_ce(
+    objective: Objective,
+    mean: ArrayLike,
+    cov: ArrayLike,
+    n_iterations: int = 20,
+    rho: float = 0.1,
+    *,
+    n_samples: int = 100,
+    r: float = 0.0,
+    rng: Seed = 0,
+) -> CEResult:
+    """As `ideal_ce` in any dimension, with each expectation replaced by a sample's average."""
+    start, rng = gaussian(mean, cov), validate.generator(rng)
+    n_samples = validate.count("n_samples", n_samples, 2, 10_000_000 // len(start.mean))
+
+    def update(model: Gaussian) -> CEUpdate:
+        points = model.transform(rng.standard_normal((n_samples, len(model.mean))))
+        masses = np.full(n_samples, 1 / n_samples)
+        return elite_update(points, evaluate(objective, points), masses, rho, r)
+
+    return _iterate(update, start, n_iterations)
+
+
+def elite_update(points: Floats, scores: Floats, masses: Floats, rho: float, r: float) -> CEUpdate:
+    """Eqs. 4-5 for a distribution that puts `masses` (n,) on `points` (n, d)."""
+    rho = validate.number("rho", rho, 0, 1, "()")
+    r = validate.number("r", r, 0, math.inf, "[)")
+    best_first = np.argsort(-scores)
+    last = np.searchsorted(np.cumsum(masses[best_first]), rho * (1 - 1e-9))
+    threshold = scores[best_first[last]]
+    elite = scores >= threshold
+    # Dividing S by its largest value cancels in eq. 4 and cannot overflow.
+    weights = masses[elite] * np.exp(r * (scores[elite] - scores.max()))
+    weights /= weights.sum()
+    mean = weights @ points[elite]
+    centred = points[elite] - mean
+    return CEUpdate(float(threshold), mean, centred.T * weights @ centred)
+
+
+def _grid(model: Gaussian) -> tuple[Floats, Floats]:
+    """Points and masses that stand in for the Gaussian; the grid shrinks with it."""
+    d = len(model.mean)
+    if d not in GRID_POINTS:
+        raise ValueError(
+            f"mean has {d} dimensions and quadrature handles 1 or 2; use monte_carlo_ce or sa_ce."
+        )
+    axis = np.linspace(-GRID_REACH, GRID_REACH, GRID_POINTS[d])
+    noise = np.stack(np.meshgrid(*[axis] * d), axis=-1).reshape(-1, d)
+    if d == 2:  # tilt the grid, or a level set along an axis would gain whole rows at once
+        noise = noise @ [[math.cos(0.5), math.sin(0.5)], [-math.sin(0.5), math.cos(0.5)]]
+    squares = np.einsum("nd,nd->n", noise, noise)
+    inside = squares <= GRID_REACH**2
+    density = np.exp(-squares[inside] / 2)
+    return model.transform(noise[inside]), density / density.sum()
+
+
+def _iterate(update: Callable[[Gaussian], CEUpdate], start: Gaussian, n: int) -> CEResult:
+    n = validate.count("n_iterations", n, 1, MAX_ITERATIONS)
+    validate.fits("The history", n * start.cov.size, "lower n_iterations")
+    models, thresholds = [start], []
+    for _ in range(n):
+        step = update(models[-1])
+        models.append(Gaussian(step.mean, step.cov))
+        thresholds.append(step.threshold)
+    means, covs = np.array([m.mean for m in models]), np.array([m.cov for m in models])
+    return CEResult(means[-1], covs[-1], CEHistory(means, covs, np.array(thresholds)))

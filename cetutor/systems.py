@@ -1,0 +1,76 @@
+"""What the exact and the sampled LSTD(λ) share: from a system A x = b to weights and a score."""
+
+import math
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import validate
+from .features import whitening
+from .validate import Floats
+
+LAM = 0.6
+DAMPING = 0.3
+WORKING_NUMBERS = 4_000_000  # larger batches of targets are taken in pieces
+
+
+class LinearEvaluator(ABC):
+    """Scores target policies by Σ_s ν(s) φ(s)ᵀx, where x solves LSTD(λ)'s system.
+
+    The work is done in whitened features (ΦᵀDΦ = I), so that the damping does not depend on how
+    the features are scaled or mixed. x minimises ‖Ax - b‖² + η²‖x‖², with
+    η = damping (1 - γ)/(1 - γλ); the fraction is what A does to a constant function.
+    """
+
+    def __init__(
+        self,
+        features: ArrayLike,
+        weights: Floats,
+        behaviour: Floats,
+        discount: float,
+        lam: float,
+        damping: float,
+    ) -> None:
+        features = validate.features(features, len(weights))
+        self.behaviour = behaviour
+        self.discount = validate.discount(discount)
+        self.lam = validate.number("lam", lam, 0, 1)
+        damping = validate.number("damping", damping, 0, math.inf, "[)")
+        self.eta = damping * (1 - self.discount) / (1 - self.discount * self.lam)
+        self.whitening = whitening(features, weights)
+        self.white = features @ self.whitening
+        self.weights = weights
+
+    @abstractmethod
+    def systems(self, targets: Floats) -> Floats:
+        """[A | b] in whitened features, for checked (B, S, A) targets. Shape (B, k, k + 1)."""
+
+    def solve(self, targets: ArrayLike, name: str = "target") -> Floats:
+        """The weights x of the original features. Shape (k,), or (B, k) for a batch."""
+        return self._solve_white(name, targets) @ self.whitening.T
+
+    def __call__(self, targets: ArrayLike) -> Floats:
+        """The score of each target. Shape (B,), or a scalar for one (S, A) target."""
+        return self._solve_white("targets", targets) @ (self.weights @ self.white)
+
+    def _solve_white(self, name: str, targets: ArrayLike) -> Floats:
+        n_states, n_actions = self.behaviour.shape
+        targets = validate.policy(name, targets, (n_states, n_actions), batch=True)
+        validate.covered(name, targets, self.behaviour)
+        batch = targets.reshape(-1, n_states, n_actions)
+        piece = max(1, min(128, WORKING_NUMBERS // self.white.size))
+        solutions = [
+            damped_solve(self.systems(batch[i : i + piece]), self.eta)
+            for i in range(0, len(batch), piece)
+        ]
+        return np.concatenate(solutions).reshape(*targets.shape[:-2], -1)
+
+
+def damped_solve(systems: Floats, eta: float) -> Floats:
+    """argmin ‖Ax - b‖² + η²‖x‖² for each [A | b]; at η = 0, A⁻¹b, or the shortest x if singular."""
+    left, singular, right = np.linalg.svd(systems[..., :-1])
+    solvable = singular > 1e-14 * singular[:, :1]
+    norm = np.where(solvable, np.hypot(singular, eta), np.inf)
+    along = np.einsum("bij,bi->bj", left, systems[..., -1]) * (singular / norm) / norm
+    return np.asarray(np.einsum("bji,bj->bi", right, along))

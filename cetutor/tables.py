@@ -1,0 +1,72 @@
+"""Read an MDP's transitions and rewards, dense or sparse, into one checked sparse form."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from . import validate
+from .validate import Floats, Ints
+
+
+def transition_table(transitions: Any) -> "sparse.csr_array[np.float64]":
+    """P as an (S A, S) array whose rows are probability distributions."""
+    table = _table("transitions", transitions)
+    n_actions = table.shape[0] // table.shape[1]
+    if (table.data < 0).any():
+        raise ValueError("transitions has a negative entry; use probabilities from 0 to 1.")
+    sums = table @ np.ones(table.shape[1])
+    if (bad := abs(sums - 1) > validate.SUM_TOLERANCE).any():
+        state, action = divmod(int(bad.argmax()), n_actions)
+        raise ValueError(
+            f"transitions from state {state} under action {action} sum to {sums[bad][0]:g}, not 1; "
+            "make each P[s, a, :] a distribution over next states."
+        )
+    table.data /= np.repeat(sums, np.diff(table.indptr))
+    return table
+
+
+def move_rewards(rewards: Any, pairs: Ints, ends: Ints, shape: tuple[int, int]) -> Floats:
+    """The reward of each move, which starts from row `pairs[i]` and ends in `ends[i]`."""
+    n_states, n_actions = shape
+    if not _is_sparse(rewards) and validate.numeric("rewards", rewards).ndim < 3:
+        return validate.array("rewards", rewards, states=n_states, actions=n_actions).ravel()[pairs]
+    table = _table("rewards", rewards)
+    if table.shape != (n_states * n_actions, n_states):
+        raise ValueError(
+            f"rewards is for {table.shape[1]} states and {table.shape[0] // table.shape[1]} "
+            f"actions, transitions for {n_states} and {n_actions}; give them the same shape."
+        )
+    return np.asarray(table[pairs, ends]).ravel()
+
+
+def _is_sparse(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return bool(value) and all(map(sparse.issparse, value))
+    return bool(sparse.issparse(value))
+
+
+def _table(name: str, value: Any) -> "sparse.csr_array[np.float64]":
+    """A fresh (S A, S) array with no stored zeros."""
+    if not _is_sparse(value):
+        value = validate.array(name, value, states=None, actions=None, next_states=None)
+    elif not sparse.issparse(value):
+        n = value[0].shape[0]
+        if any(matrix.shape != (n, n) for matrix in value):
+            raise ValueError(f"{name} mixes shapes; give one sparse (S, S) array per action.")
+        value = sparse.hstack(value).reshape((n * len(value), n))
+    shape = value.shape
+    n_states = validate.count(f"the number of states in {name}", shape[-1], 1, validate.MAX_STATES)
+    if len(shape) == 3 and shape[0] != n_states:
+        raise ValueError(
+            f"{name} has shape {shape} but needs (states, actions, next states); "
+            "if the actions come first, use .transpose(1, 0, 2)."
+        )
+    if len(shape) < 2 or not shape[0] or shape[0] % n_states:
+        raise ValueError(f"Sparse {name} has shape {shape}; give it one row per state and action.")
+    table = sparse.csr_array(value.reshape((-1, n_states)), dtype=np.float64, copy=True)
+    table.sum_duplicates()
+    table.eliminate_zeros()
+    if not np.isfinite(table.data).all():
+        raise ValueError(f"{name} holds NaN or infinity; replace it with a finite number.")
+    return table
