@@ -61,9 +61,11 @@ wave = Explorer(
 
 def _walk(drift, seconds):
     positions = np.random.default_rng(0).normal(drift, 1, X.size).cumsum()
-    for step in range(X.size):
-        yield step / (X.size - 1), positions[: step + 1]
-        time.sleep(seconds / X.size)
+    ticks = round(100 * seconds)
+    for tick in range(ticks):
+        yield tick / ticks, positions[: 1 + 100 * tick // ticks]
+        time.sleep(0.01)
+    yield 1.0, positions
 
 
 def _walk_backdrop(figure):

@@ -37,7 +37,7 @@ def main():
                 folded.evaluate_all("all => all.forEach(details => details.open = true)")
             photograph(notebook.page, options.outdir, options.notebook.stem)
             for error in notebook.errors.all_inner_texts():
-                print("A cell wrote to stderr:", error.strip()[-300:], file=sys.stderr)
+                print("An output shows an error:", error.strip()[-300:], file=sys.stderr)
 
 
 def photograph(page, outdir, stem):

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import BboxBase
 
 from cetutor.figures import style
 
@@ -83,5 +83,5 @@ def _lacks_label(ax: Axes, name: str) -> bool:
     return ax.axison and axis.get_visible() and numbered and not labelled
 
 
-def _inside(box: Bbox, outer: Bbox) -> bool:
+def _inside(box: BboxBase, outer: BboxBase) -> bool:
     return bool(outer.contains(box.x0, box.y0) and outer.contains(box.x1, box.y1))

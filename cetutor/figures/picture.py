@@ -4,6 +4,7 @@ import base64
 import html
 import io
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -36,8 +37,8 @@ class Picture:
         )
 
 
-def pixels(canvas: FigureCanvasAgg) -> Image.Image:
-    """A copy of what has been drawn on the canvas, without transparency."""
+def pixels(canvas: Any) -> Image.Image:
+    """A copy of what has been drawn on an Agg canvas, without transparency."""
     return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
 
 
@@ -56,7 +57,7 @@ def still(figure: Figure, *, alt: str) -> Picture:
     style.add_legend(figure)
     width, height = (round(side * style.DPI) for side in figure.get_size_inches())
     figure.set_dpi(_SHARPNESS * style.DPI)
-    canvas = FigureCanvasAgg(figure)
+    canvas: Any = FigureCanvasAgg(figure)
     canvas.draw()
     # A palette of 256 colours more than halves the file.
     image = pixels(canvas).quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -53,7 +53,7 @@ def curves(
                 f"The curve {label!r} has shape {y.shape} and x has shape {positions.shape}: "
                 "give one value for each x, or one row of such values for each run."
             )
-        thin = {"linewidth": 0.9, "alpha": 0.6} if y.ndim == 2 else {}
+        thin: dict[str, Any] = {"linewidth": 0.9, "alpha": 0.6} if y.ndim == 2 else {}
         ax.plot(positions, y.T, **look, **thin)[0].set_label(label)
     if ylim is not None:
         ax.set_ylim(ylim)

@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib
 import matplotlib.style
 import numpy as np
+from cycler import cycler
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import LinearSegmentedColormap, to_hex
 from matplotlib.figure import Figure
@@ -72,7 +73,7 @@ _RC: dict[str, Any] = {
     "axes.axisbelow": True,
     "axes.grid": True,
     "axes.formatter.useoffset": False,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=[look.color for look in SERIES]),
+    "axes.prop_cycle": cycler(color=[look.color for look in SERIES]),
     "grid.color": "#ECECEC",
     "xtick.labelsize": 8.5,
     "ytick.labelsize": 8.5,

@@ -129,7 +129,9 @@ class Notebook:
     def __init__(self, page):
         self.page = page
         self.pictures = page.locator(".jp-OutputArea img")
-        self.errors = page.locator('[data-mime-type="application/vnd.jupyter.stderr"]')
+        self.errors = page.locator(
+            '[data-mime-type="application/vnd.jupyter.stderr"], .jupyter-widgets-error-widget'
+        )
 
     def command(self, name, wait=True):
         call = f"window.jupyterapp.commands.execute({json.dumps(name)})"

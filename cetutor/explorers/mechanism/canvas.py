@@ -69,7 +69,7 @@ class Canvas:
         self._header = Header(explorer.title, explorer.controls)
         self.figure = style.figure(explorer.height)
         self.figure.set_layout_engine("none")
-        self._agg = FigureCanvasAgg(self.figure)
+        self._agg: Any = FigureCanvasAgg(self.figure)
         self.full_redraws = 0
         self.clear()
 

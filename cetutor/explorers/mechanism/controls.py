@@ -18,7 +18,8 @@ class Control:
     """A label, a one-line tooltip, the stops (each value with its text) and the opening value."""
 
     def __init__(self, label: str, tooltip: str, stops: Mapping[Any, str], value: Any) -> None:
-        self.label, self.tooltip, self.stops = label, tooltip, dict(stops)
+        self.label, self.tooltip = label, tooltip
+        self.stops: dict[Any, str] = dict(stops)
         self.value = self.checked(value)
 
     def checked(self, value: Any) -> Any:

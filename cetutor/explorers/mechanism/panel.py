@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import ipywidgets as widgets
+import traitlets
 
 from cetutor.explorers.mechanism.controls import Play
 
@@ -28,6 +29,13 @@ _CSS = """<style>
 .cetutor-message { flex: 1 }
 .cetutor-message .widget-html-content { line-height: 1.4; align-self: center }
 </style>"""
+
+
+class _Row(widgets.HBox):  # type: ignore[misc]
+    """A box whose tooltip covers a whole control; a control's own covers only its label."""
+
+    # ipywidgets' JavaScript fails on a tooltip unless the widget has a description.
+    description = traitlets.Unicode().tag(sync=True)
 
 
 class Panel:
@@ -84,7 +92,7 @@ class Panel:
         self.stop.layout.display = "" if stoppable else "none"
 
     def close(self) -> None:
-        """ipywidgets holds every widget, and all that its callbacks refer to, until it is closed."""
+        """ipywidgets holds a widget, and all that its callbacks refer to, until it is closed."""
         for widget in self._owned:
             helpers = [getattr(widget, name) for name in ("layout", "style") if name in widget.keys]
             for part in [widget, *helpers]:
@@ -100,8 +108,7 @@ class Panel:
         if widget.has_trait("continuous_update"):
             widget.continuous_update = not (slow or name in explorer.backdrop_names)
         widget.observe(self._changed, "value")
-        # A widget's own tooltip covers only its label; the box's covers the whole row.
-        row = self._own(widgets.HBox([widget], tooltip=control.tooltip), "cetutor-control")
+        row = self._own(_Row([widget], tooltip=control.tooltip), "cetutor-control")
         if isinstance(control, Play):
             row.children += (self._player(control, widget),)
             row.layout.grid_column = "1 / -1"

@@ -134,8 +134,8 @@ class Session:
             if run is not self._run:
                 return False
             due = time.perf_counter() + (_FRAME_GAP if run.started else 0)
-            for run.fraction, run.numbers in run.frames:
-                run.started = True
+            for fraction, numbers in run.frames:
+                run.fraction, run.numbers, run.started = fraction, numbers, True
                 if run.fraction < 1 and time.perf_counter() >= due:
                     self.panel.show_progress(run.fraction, stoppable)
                     break
