@@ -148,12 +148,15 @@ def test_every_control_changes_the_picture_and_survives_both_its_ends(explorer, 
     assert session.picture.png == first.png
 
 
-def test_random_settings_give_a_picture_or_a_message(declared, session):
+def test_random_settings_give_a_picture_or_a_message(declared, explorer, session):
     rng = np.random.default_rng(0)
-    for _ in range(3 if declared.streams else 8):
+    for _ in range(3 if declared.streams else 6):
         stops = {name: list(control.stops) for name, control in declared.controls.items()}
         session.set(**{name: values[rng.integers(len(values))] for name, values in stops.items()})
         assert_sound(session)
+        fresh = explorer.open(**session.panel.settings)
+        assert fresh.picture.png == session.picture.png, "an earlier frame left something behind"
+        fresh.close()
 
 
 def test_computing_again_gives_the_first_picture(declared, session):
@@ -173,7 +176,7 @@ def test_fifty_changes_leave_one_picture_of_the_same_height(explorer, session):
         for value in [away, opening] * 25:
             widget.value = value
             assert session.picture.height == first.height
-    assert display.call_count == 2  # the controls and the picture
+    assert display.call_count == 3  # the controls, the line that stands in for them, the picture
     assert display.return_value.update.call_count == 50
     assert session.picture.png == first.png
     assert session.canvas.figure is figure

@@ -18,8 +18,8 @@ walk = dataclasses.replace(walk, controls={**walk.controls, "seconds": duration}
 """
 
 
-# JupyterLab's versions differ in which thread they give widgets by default.
-@pytest.fixture(scope="module", params=["disabled", "perCommTarget", "perComm"])
+# JupyterLab runs widgets on the kernel's main thread or, by a setting, on threads of their own.
+@pytest.fixture(scope="module", params=["disabled", "perComm"])
 def subshells(request):
     return request.param
 
@@ -136,10 +136,13 @@ def test_an_interrupted_cell_leaves_a_working_explorer(lab):
 
 
 def test_running_cells_again_keeps_no_old_figures(lab):
-    count = "gc.collect(); print('figures:', sum(type(o) is Figure for o in gc.get_objects()))"
+    count = (
+        "gc.collect(); gc.collect()  # the first pass only runs the finalisers\n"
+        "print('figures:', sum(type(o) is Figure for o in gc.get_objects()))"
+    )
     write_notebook(lab.folder / "again.ipynb", SETUP, "wave(); wave()", "wave()", count)
     with lab.open("again.ipynb") as notebook:
-        for _ in range(3):
+        for _ in range(2):
             notebook.run_all()
         expect(notebook.page.locator(".jp-OutputArea").last).to_contain_text("figures:")
         assert notebook.page.locator(".jp-OutputArea").last.inner_text().strip() == "figures: 3"

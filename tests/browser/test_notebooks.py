@@ -37,7 +37,9 @@ def run_slide_save_and_reopen(lab, name):
         assert notebook.pictures.evaluate_all("all => all.map(image => image.src)") == sources
         assert notebook.pictures.evaluate_all("all => all.every(i => i.naturalWidth && i.alt)")
         expect(notebook.page.locator(".cetutor-hint").first).to_be_visible()
-        expect(notebook.page.get_by_text("model not found").filter(visible=True)).to_have_count(0)
+        dead = notebook.page.get_by_text("model not found").first
+        expect(dead).to_be_attached()
+        expect(dead).to_be_hidden()
 
 
 def test_sample_pictures_survive_save_and_reopen(lab):

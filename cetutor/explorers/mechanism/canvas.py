@@ -8,6 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.text import Text
 
 from cetutor.explorers.mechanism.header import Header
 from cetutor.figures import style
@@ -31,6 +32,8 @@ class _Panel:
     """One pair of axes, and the state that the backdrop left it in."""
 
     def __init__(self, ax: Axes) -> None:
+        if ax.get_aspect() != "auto" and ax.get_adjustable() == "datalim":
+            raise RuntimeError('Use set_aspect("equal"): axis("equal") would move the limits.')
         self.ax = ax
         self._frame = _frame_of(ax)
         ax.set_autoscale_on(False)
@@ -47,10 +50,11 @@ class _Panel:
 
     def wipe(self) -> None:
         for artist in self.added():
-            artist.remove()
+            if artist.axes is not None:  # a contour takes its labels with it
+                artist.remove()
         self.ax.containers[:] = self._containers
         self.ax.set_prop_cycle(None)
-        self.ax.title.set_text(self._title)
+        self.ax.title.set(text=self._title, alpha=None)
         if _frame_of(self.ax) != self._frame:
             self.ax.set(**self._frame)
 
@@ -88,23 +92,19 @@ class Canvas:
 
     def render(self, settings: Settings, numbers: Any, note: str = "") -> Picture:
         """Draw one frame. `note` goes beside the title."""
-        explorer = self._explorer
-        self._prepare({name: settings[name] for name in explorer.backdrop_names})
-        explorer.draw(self._axes, numbers, **{name: settings[name] for name in explorer.draw_names})
-
+        self._plot(settings, numbers)
         key = (
             [(_frame_of(panel.ax), panel.retitled()) for panel in self._panels],
             [(label, _appearance(h)) for label, h in style.legend_entries(self.figure).items()],
         )
-        moving = self.moving_artists()
-        titles = [panel.ax.title for panel in self._panels if panel.retitled()]
         if key != self._background_key:
-            self._redraw_background(moving, titles)
+            self._redraw_background()
             self._background_key = key
+            self._plot(settings, numbers)  # some artists, such as contour labels, read the layout
         self._agg.restore_region(self._background)
-        for artist in sorted([*moving, *titles], key=Artist.get_zorder):
+        for artist in sorted([*self.moving_artists(), *self._new_titles()], key=Artist.get_zorder):
             self.figure.draw_artist(artist)
-        return self._picture(settings, note, explorer.alt)
+        return self._picture(settings, note, self._explorer.alt)
 
     def render_failure(self, settings: Settings, message: str) -> Picture:
         """A picture of the usual size with no data on it, so that no stale result stays in view."""
@@ -115,36 +115,38 @@ class Canvas:
         self.clear()
         return picture
 
-    def _prepare(self, backdrop_settings: Settings) -> None:
+    def _new_titles(self) -> list[Text]:
+        return [panel.ax.title for panel in self._panels if panel.retitled()]
+
+    def _plot(self, settings: Settings, numbers: Any) -> None:
+        """Replace the last frame's artists by this one's; nothing is rendered yet."""
+        explorer = self._explorer
+        backdrop_settings = {name: settings[name] for name in explorer.backdrop_names}
         if backdrop_settings != self._backdrop_settings:
             self.clear()
             self.figure.set_layout_engine("constrained")  # colour bars ask for it when made
-            self._axes = self._explorer.backdrop(self.figure, **backdrop_settings)
+            self._axes = explorer.backdrop(self.figure, **backdrop_settings)
             self.figure.set_layout_engine("none")
-            self._panels = [_Panel(ax) for ax in self.figure.axes]
+            self._panels = [_Panel(ax) for ax in self.figure.findobj(Axes)]
             self._backdrop_settings = backdrop_settings
         for panel in self._panels:
             panel.wipe()
+        explorer.draw(self._axes, numbers, **{name: settings[name] for name in explorer.draw_names})
 
-    def _redraw_background(self, moving: list[Artist], titles: list[Any]) -> None:
+    def _redraw_background(self) -> None:
+        """Lay the figure out for the present frame, then render it with that frame hidden."""
         self.full_redraws += 1
         self.figure.legends.clear()
         style.add_legend(self.figure)
-        shown = [artist for artist in moving if artist.get_visible()]
-        texts = [title.get_text() for title in titles]
-        for artist in shown:
+        for artist in self.moving_artists():
             artist.set_visible(False)
-        for title in titles:
+        for title in self._new_titles():
             title.set(text="Åg", alpha=0)  # keeps a line free for any title
         for panel in self._panels:
             panel.rewind_layout()
         ConstrainedLayoutEngine().execute(self.figure)
         self._agg.draw()
         self._background = self._agg.copy_from_bbox(self.figure.bbox)
-        for artist in shown:
-            artist.set_visible(True)
-        for title, text in zip(titles, texts, strict=True):
-            title.set(text=text, alpha=None)
 
     def _picture(self, settings: Settings, note: str, alt: str) -> Picture:
         image = self._header.above(pixels(self._agg), settings, note)

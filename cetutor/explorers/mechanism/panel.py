@@ -14,18 +14,22 @@ from cetutor.explorers.mechanism.controls import Play
 if TYPE_CHECKING:
     from cetutor.explorers.mechanism.explorer import Explorer, Settings
 
-# A saved or exported picture outlives its controls. Live controls hide this line.
-HINT = '<p class="cetutor-hint"><small>Run this cell to get working controls.</small></p>'
+# Controls die with their kernel. This line, which live controls hide, then stands in for
+# JupyterLab's "Error displaying widget: model not found".
+HINT = """<style>
+.jp-OutputArea:has(.cetutor-hint) .jp-OutputArea-output.jupyter-widgets:not(:has(*)) {display: none}
+</style><div class="cetutor-hint"><em>Run this cell to get working controls.</em></div>"""
 
 _CSS = """<style>
 .jp-OutputArea:has(.cetutor-explorer) .cetutor-hint,
 .cetutor-explorer .cetutor-css { display: none }
 .jp-OutputArea:has(.cetutor-explorer.jupyter-widgets-disconnected) .cetutor-hint { display: block }
-.cetutor-explorer { max-width: 800px }
+.cetutor-explorer { max-width: 800px; padding-bottom: 4px }
 .cetutor-grid { grid-template-columns: repeat(auto-fit, minmax(340px, 1fr)); column-gap: 12px }
 .cetutor-control > .widget-inline-hbox:not(.widget-play) { flex: 1; width: auto; min-width: 0 }
+.cetutor-control:has(.widget-play) { grid-column: 1 / -1 }
 .cetutor-control > .widget-play { flex: none; width: 110px }
-.cetutor-control .widget-readout { min-width: 64px }
+.cetutor-control .widget-readout { min-width: 56px }
 .cetutor-message { flex: 1 }
 .cetutor-message .widget-html-content { line-height: 1.4; align-self: center }
 </style>"""
@@ -111,7 +115,6 @@ class Panel:
         row = self._own(_Row([widget], tooltip=control.tooltip), "cetutor-control")
         if isinstance(control, Play):
             row.children += (self._player(control, widget),)
-            row.layout.grid_column = "1 / -1"
         return row
 
     def _player(self, control: Play, slider: Any) -> Any:

@@ -83,7 +83,9 @@ class Session:
     def show(self) -> None:
         """Display the controls, then the picture as an output of its own, which is saved."""
         self._replace_earlier_run_of_cell()
-        display(self.panel.box)
+        # Where widgets cannot be shown, their plain text would be a page of constructor calls.
+        display(self.panel.box._repr_mimebundle_() | {"text/plain": "<Controls>"}, raw=True)
+        display({"text/html": HINT}, raw=True)
         self._displayed = True
         if self.refresh():
             raise Interrupted from None
@@ -179,11 +181,10 @@ class Session:
 
     def _publish(self, picture: Picture) -> None:
         self.picture = picture
-        bundle = {"text/html": picture._repr_html_() + HINT, "text/plain": repr(picture)}
         if self._output is not None:
-            self._output.update(bundle, raw=True)
+            self._output.update(picture)
         elif self._displayed:
-            self._output = display(bundle, raw=True, display_id=True)
+            self._output = display(picture, display_id=True)
 
     def _replace_earlier_run_of_cell(self) -> None:
         request = getattr(get_ipython(), "parent_header", None)
