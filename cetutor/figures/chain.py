@@ -1,0 +1,50 @@
+"""Panels for anything drawn along the chain walk. States run along the x axis.
+
+`*_panel` sets up axes and belongs in a backdrop; `draw_*` adds a curve to them.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from cetutor.figures import style
+
+N_STATES = 300
+GOALS = (100, 200)
+
+
+def mark_goals(ax: Axes, goals: Sequence[int] = GOALS, *, horizontal: bool = False) -> None:
+    """A line at each goal; `horizontal` is for axes with the states along y."""
+    line = ax.axhline if horizontal else ax.axvline
+    for goal in goals:
+        line(goal, label="goal", linewidth=1.4, zorder=1, **style.GOAL)
+
+
+def state_panel(
+    ax: Axes, ylabel: str, *, n_states: int = N_STATES, goals: Sequence[int] = GOALS, **more: Any
+) -> Axes:
+    """Axes for any function of the state, with the goals marked. `more` goes to `ax.set`."""
+    ax.set(**{"xlim": (0, n_states - 1), "xlabel": "state s", "ylabel": ylabel} | more)
+    mark_goals(ax, goals)
+    return ax
+
+
+def policy_panel(ax: Axes, *, n_states: int = N_STATES, goals: Sequence[int] = GOALS) -> Axes:
+    """Axes for the probability of choosing R in each state."""
+    limits = {"ylim": (-0.05, 1.05), "yticks": (0, 0.5, 1)}
+    return state_panel(ax, "probability of R", n_states=n_states, goals=goals, **limits)
+
+
+def value_panel(
+    ax: Axes, top: float = 48, *, n_states: int = N_STATES, goals: Sequence[int] = GOALS
+) -> Axes:
+    """Axes for values from 0 to `top`; the default fits the paper's chain."""
+    return state_panel(ax, "value V(s)", n_states=n_states, goals=goals, ylim=(-0.03 * top, top))
+
+
+def draw_policy(ax: Axes, policy: ArrayLike, **look: Any) -> None:
+    """Draw an (S, 2) policy on a policy panel. `look` goes to `ax.plot`."""
+    ax.plot(np.asarray(policy)[:, 1], **look)
