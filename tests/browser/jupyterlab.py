@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -85,8 +85,9 @@ def _server(folder, settings):
 def _wait_for_port(process, runtime, log):
     deadline = time.monotonic() + PATIENCE
     while process.poll() is None and time.monotonic() < deadline:
-        if "is running at" in log.read_text(encoding="utf-8"):
-            return json.loads(next(runtime.glob("jpserver-*.json")).read_bytes())["port"]
+        for file in runtime.glob("jpserver-*.json"):
+            with suppress(json.JSONDecodeError):  # it may be half written
+                return json.loads(file.read_bytes())["port"]
         time.sleep(0.1)
     raise RuntimeError(f"JupyterLab did not start:\n{log.read_text(encoding='utf-8')}")
 
@@ -150,6 +151,9 @@ class Notebook:
 
     def interrupt(self):
         self.page.evaluate(f"{PANEL}.sessionContext.session.kernel.interrupt()")
+
+    def restart_kernel(self):
+        self.page.evaluate(f"{PANEL}.sessionContext.restartKernel()")
 
     def save(self):
         self.page.evaluate(f"{PANEL}.context.save()")

@@ -135,7 +135,7 @@ def test_an_interrupted_cell_leaves_a_working_explorer(lab):
         expect(notebook.page.get_by_text("42", exact=True)).to_have_count(0)
 
 
-def test_running_cells_again_keeps_no_old_figures(lab):
+def test_running_again_keeps_no_old_figures_and_a_restart_no_dead_controls(lab):
     count = (
         "gc.collect(); gc.collect()  # the first pass only runs the finalisers\n"
         "print('figures:', sum(type(o) is Figure for o in gc.get_objects()))"
@@ -146,4 +146,9 @@ def test_running_cells_again_keeps_no_old_figures(lab):
             notebook.run_all()
         expect(notebook.page.locator(".jp-OutputArea").last).to_contain_text("figures:")
         assert notebook.page.locator(".jp-OutputArea").last.inner_text().strip() == "figures: 3"
-        expect(notebook.page.locator(".cetutor-explorer")).to_have_count(3)
+        controls = notebook.page.locator(".cetutor-explorer:visible")
+        expect(controls).to_have_count(3)
+        notebook.restart_kernel()
+        expect(controls).to_have_count(0)
+        expect(notebook.page.locator(".cetutor-hint:visible")).to_have_count(3)
+        expect(notebook.pictures).to_have_count(3)

@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 # JupyterLab's "Error displaying widget: model not found".
 HINT = """<style>
 .jp-OutputArea:has(.cetutor-hint) .jp-OutputArea-output.jupyter-widgets:not(:has(*)) {display: none}
-</style><div class="cetutor-hint"><em>Run this cell to get working controls.</em></div>"""
+</style><div class="cetutor-hint"><em>Run the notebook to get this picture's controls.</em></div>"""
 
 _CSS = """<style>
-.jp-OutputArea:has(.cetutor-explorer) .cetutor-hint,
-.cetutor-explorer .cetutor-css { display: none }
-.jp-OutputArea:has(.cetutor-explorer.jupyter-widgets-disconnected) .cetutor-hint { display: block }
+.jp-OutputArea:has(.cetutor-explorer:not(.jupyter-widgets-disconnected)) .cetutor-hint,
+.cetutor-explorer.jupyter-widgets-disconnected,
+.cetutor-explorer .cetutor-css { display: none !important }
 .cetutor-explorer { max-width: 800px; padding-bottom: 4px }
 .cetutor-grid { grid-template-columns: repeat(auto-fit, minmax(340px, 1fr)); column-gap: 12px }
 .cetutor-control > .widget-inline-hbox:not(.widget-play) { flex: 1; width: auto; min-width: 0 }
