@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from cetutor.course import catalogue
 from cetutor.course.catalogue import Lesson, lessons
 
 TESTS = Path(__file__).parent
@@ -21,6 +22,18 @@ def sample_lesson(tmp_path_factory):
         patch.setenv("PYTHONPATH", str(TESTS), prepend=os.pathsep)
         build(lesson)
         yield lesson
+
+
+@pytest.fixture
+def sample_course(sample_lesson, tmp_path_factory, monkeypatch):
+    """Put a course of two small lessons, `01_first` and `02_second`, in place of the real one."""
+    folder = tmp_path_factory.mktemp("course")
+    for name in ("01_first", "02_second"):
+        (folder / f"{name}.md").write_bytes(sample_lesson.master.read_bytes())
+        (folder / f"{name}.ipynb").write_bytes(sample_lesson.notebook.read_bytes())
+    monkeypatch.setattr(catalogue, "MASTERS", folder)
+    monkeypatch.setattr(catalogue, "NOTEBOOKS", folder)
+    return lessons()
 
 
 @pytest.fixture(params=[*lessons(), None], ids=lambda lesson: lesson.name if lesson else "sample")

@@ -5,7 +5,7 @@ Committed notebooks have no widgets, and a picture's bytes vary with the fonts i
 
 from nbval.plugin import IPyNbCell, coalesce_streams
 
-from cetutor.course.build import WIDGET_VIEW
+from cetutor.course.running import WIDGET_VIEW
 
 compare_all = IPyNbCell.compare_outputs
 

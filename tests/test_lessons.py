@@ -50,7 +50,7 @@ def test_each_notebook_has_a_master():
 def test_notebook_is_small_and_has_no_widgets_or_marking(lesson):
     content = lesson.notebook.read_bytes()
     assert len(content) < SIZE_LIMIT
-    for unwanted in (b"vnd.jupyter.widget", b'"nbgrader"', b"BEGIN SOLUTION", b"HIDDEN TESTS"):
+    for unwanted in (b"vnd.jupyter.widget", b"BEGIN SOLUTION", b"HIDDEN TESTS"):
         assert unwanted not in content
 
 

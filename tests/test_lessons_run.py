@@ -8,8 +8,8 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from cetutor.course.build import serialise
 from cetutor.course.masters import exercises_of, solved_copy
+from cetutor.course.running import serialise
 
 STRICT = """
 import warnings as _warnings

@@ -37,20 +37,27 @@ def exercises_of(lesson: Lesson) -> dict[str, AnyExercise]:
 
 def student_copy(lesson: Lesson) -> NotebookNode:
     """Stubs and their checks."""
-    return _expand(lesson, source.stub, graded=False)
+    return _expand(lesson, source.stub)
 
 
 def solved_copy(lesson: Lesson) -> NotebookNode:
     """Worked solutions and their checks."""
-    return _expand(lesson, source.solved, graded=False)
+    return _expand(lesson, source.solved)
 
 
 def nbgrader_copy(lesson: Lesson) -> NotebookNode:
     """Solutions between nbgrader's markers, and a hidden assert after each check."""
-    return _expand(lesson, source.marked, graded=True)
+    notebook = _expand(lesson, source.marked)
+    for cell in notebook.cells:
+        # The check only reports, and nbgrader gives full marks to any cell that does not raise.
+        if cell.metadata.get("nbgrader", {}).get("grade"):
+            name = cell.metadata.nbgrader.grade_id.removesuffix("-check")
+            test = f"assert exercises.{name}.is_right({name})"
+            cell.source += f"\n### BEGIN HIDDEN TESTS\n{test}\n### END HIDDEN TESTS"
+    return notebook
 
 
-def _expand(lesson: Lesson, code_of: Callable[..., str], graded: bool) -> NotebookNode:
+def _expand(lesson: Lesson, code_of: Callable[..., str]) -> NotebookNode:
     text = lesson.master.read_text(encoding="utf-8")
     master = jupytext.reads(text, fmt={"extension": ".md", "split_at_heading": True})
     exercises = exercises_of(lesson)
@@ -66,8 +73,7 @@ def _expand(lesson: Lesson, code_of: Callable[..., str], graded: bool) -> Notebo
                     f"exercises.NAME.check(NAME), with NAME among {sorted(exercises)}"
                 )
             cells.append(new_code_cell(code_of(exercises[check[1]].reference)))
-            if graded:
-                _grade(cells[-1], cell, check[1], marks["points"])
+            _label(cells[-1], cell, check[1], marks["points"])
         cells.append(cell)
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"
@@ -75,13 +81,10 @@ def _expand(lesson: Lesson, code_of: Callable[..., str], graded: bool) -> Notebo
     return notebook
 
 
-def _grade(answer: NotebookNode, check: NotebookNode, name: str, points: float) -> None:
+def _label(answer: NotebookNode, check: NotebookNode, name: str, points: float) -> None:
+    """Label the cells for nbgrader. Students do not see this; it lets any copy be marked."""
     common = {"schema_version": 3, "task": False}
     answer.metadata.nbgrader = dict(common, grade_id=name, solution=True, grade=False, locked=False)
     check.metadata.nbgrader = dict(
         common, grade_id=f"{name}-check", solution=False, grade=True, locked=True, points=points
-    )
-    # The check only reports, and nbgrader gives full marks to any cell that does not raise.
-    check.source += (
-        f"\n### BEGIN HIDDEN TESTS\nassert exercises.{name}.is_right({name})\n### END HIDDEN TESTS"
     )

@@ -61,7 +61,7 @@ def numbers(value: Any) -> NDArray[np.float64] | None:
 def has_parts(value: Any, count: int) -> bool:
     """Whether `value` unpacks into `count` values, as a returned tuple would."""
     if isinstance(value, np.ndarray):
-        return value.shape[:1] == (count,)
+        return value.ndim > 0 and len(value) == count
     return isinstance(value, tuple | list) and len(value) == count
 
 

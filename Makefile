@@ -1,0 +1,54 @@
+# Each target makes the virtual environment and installs what it needs.
+PYTHON ?= python3
+COURSE ?= my-course
+BIN := .venv/bin
+INSTALL_CHECKS := check-wheel check-git check-lowest check-binder check-read-only
+
+.PHONY: lab test lint notebooks bench wheel binder-pins check-installs $(INSTALL_CHECKS)
+
+# Opens a copy of the lessons that git ignores. For instance: make lab ARGS="--fresh 03"
+lab: .venv/lab-installed
+	$(BIN)/cetutor lab "$(COURSE)" $(if $(filter 0,$(shell id -u)),--allow-root) $(ARGS)
+
+# The tests include nbval, on the student and the solved copy of each lesson.
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+# For some lessons only: make notebooks LESSONS="03 04"
+notebooks: .venv/dev-installed
+	$(BIN)/python -m cetutor.course.build $(LESSONS)
+
+bench: .venv/dev-installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
+wheel: .venv/dev-installed
+	rm -rf dist
+	$(BIN)/python -m build
+
+# Binder's image has `notebook`, whose version must move with JupyterLab's.
+binder-pins: .venv/dev-installed
+	echo notebook | $(BIN)/uv pip compile pyproject.toml - --extra gym --upgrade --quiet \
+		--python-version $(patsubst python-%,%,$(shell cat binder/runtime.txt)) \
+		--python-platform linux --no-annotate --custom-compile-command "make binder-pins" \
+		--output-file binder/requirements.txt
+
+check-installs: $(INSTALL_CHECKS)
+check-wheel check-lowest check-read-only: wheel
+$(INSTALL_CHECKS): check-%: .venv/dev-installed
+	bash .ci/check-install $*
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/lab-installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable ".[gym]"
+	touch $@
+
+.venv/dev-installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable ".[dev]"
+	touch $@ .venv/lab-installed

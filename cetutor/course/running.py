@@ -1,0 +1,46 @@
+"""Run a notebook and keep what reads well without a kernel."""
+
+import tempfile
+
+import nbformat
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
+from nbformat import NotebookNode
+
+from cetutor.course.catalogue import CourseError
+
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+CELL_SECONDS = 900
+
+
+def execute(notebook: NotebookNode) -> NotebookNode:
+    """Run every cell from an empty folder, in place. An error or any text on stderr fails."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        metadata = notebook.metadata.copy()
+        client = NotebookClient(
+            notebook,
+            timeout=CELL_SECONDS,
+            record_timing=False,
+            store_widget_state=False,
+            coalesce_streams=True,
+        )
+        try:
+            client.execute(cwd=folder)
+        except CellExecutionError as error:
+            raise CourseError(str(error)) from None
+    notebook.metadata = metadata  # The kernel adds its Python version, which differs by machine.
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            # Controls and progress bars are dead without their kernel.
+            cell.outputs = [out for out in cell.outputs if WIDGET_VIEW not in out.get("data", {})]
+            for output in cell.outputs:
+                if output.get("name") == "stderr":
+                    raise CourseError(f"this cell wrote to stderr:\n{cell.source}\n\n{output.text}")
+    return notebook
+
+
+def serialise(notebook: NotebookNode) -> bytes:
+    """The notebook's file, byte for byte the same on every platform."""
+    nbformat.validate(notebook)
+    text: str = nbformat.writes(notebook)
+    return (text + "\n").encode("utf-8")
