@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from cetutor.explorers.mechanism.explorer import Explorer, Settings
 
 _FRAME_GAP = 0.15  # seconds of computing between two streamed frames, at least
+_COMPUTE_PER_DRAW = 4  # and at least this many times the last frame's cost
 _STOPPED = "Stopped before the end. Move a control or press Reset to run again."
 
 # For each cell, the request that last ran it and the explorers which that run opened.
@@ -44,6 +45,7 @@ class _Run:
     frames: Iterator[tuple[float, Any]]
     numbers: Any = None
     fraction: float = 0.0
+    gap: float = 0.0  # seconds until the next frame is worth drawing
     started: bool = False
     finished: bool = False
 
@@ -135,7 +137,7 @@ class Session:
         with self._lock, self._guarded():
             if run is not self._run:
                 return False
-            due = time.perf_counter() + (_FRAME_GAP if run.started else 0)
+            due = time.perf_counter() + run.gap
             for fraction, numbers in run.frames:
                 run.fraction, run.numbers, run.started = fraction, numbers, True
                 if run.fraction < 1 and time.perf_counter() >= due:
@@ -146,7 +148,9 @@ class Session:
                     raise RuntimeError("compute yielded no frame")
                 run.finished = True
                 self.panel.show_progress(None)
+            start = time.perf_counter()
             self._draw(run)
+            run.gap = max(_FRAME_GAP, _COMPUTE_PER_DRAW * (time.perf_counter() - start))
         return run is self._run and not run.finished
 
     def _draw(self, run: _Run) -> None:
