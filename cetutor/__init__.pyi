@@ -1,5 +1,8 @@
 from .baselines import greedy_gq as greedy_gq
 from .baselines import lspi as lspi
+from .control import PolicySearch as PolicySearch
+from .control import policy_search as policy_search
+from .control_settings import PolicySearchSettings as PolicySearchSettings
 from .cross_entropy import ideal_ce as ideal_ce
 from .cross_entropy import ideal_update as ideal_update
 from .cross_entropy import monte_carlo_ce as monte_carlo_ce

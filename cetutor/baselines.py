@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg, sparse
+from scipy import sparse
 
 from . import compiled, validate
 from .features import whitening
@@ -73,8 +73,13 @@ class LSTDQ:
 
     def solve(self, actions: Ints) -> Floats:
         """The weights of Q for the policy that takes actions[s] in state s. Shape (k2,)."""
-        fit = linalg.lstsq(self.matrix(actions), self.b, lapack_driver="gelsy", check_finite=False)
-        return np.asarray(self.whitening @ fit[0])
+        try:
+            return np.asarray(self.whitening @ np.linalg.solve(self.matrix(actions), self.b))
+        except np.linalg.LinAlgError:
+            raise ValueError(
+                "LSPI met a policy whose Q has no fixed point in these policy_features; "
+                "change them or the discount."
+            ) from None
 
     def error(self, weights: Floats) -> float:
         """The mean squared projected Bellman error of Q under its own greedy policy."""

@@ -47,21 +47,22 @@ class ExactEvaluator(LinearEvaluator):
         lam: float = LAM,
         *,
         damping: float = 0.0,
+        smoothing: float = 0.0,
         weights: ArrayLike | None = None,
     ) -> None:
         validate.instance("mdp", mdp, MDP)
         behaviour = validate.policy("behaviour", behaviour, mdp.shape)
         weights = mdp.stationary(behaviour) if weights is None else weights
         weights = _distribution(weights, mdp.n_states)
-        super().__init__(features, weights, behaviour, mdp.discount, lam, damping)
+        super().__init__(features, weights, behaviour, mdp.discount, lam, damping, smoothing)
         self.mdp = mdp
-        ahead = (mdp.transitions @ self.white).reshape(*mdp.shape, -1)
-        self._terms = np.dstack([self.white[:, None] - mdp.discount * ahead, mdp.rewards])
+        self._ahead = (mdp.transitions @ self.white).reshape(*mdp.shape, -1)
 
-    def systems(self, targets: Floats) -> Floats:
+    def systems(self, targets: Floats, discount: float, lam: float) -> Floats:
         """Eq. 10: [A | b] = ΦᵀD (I - γλP_w)⁻¹ [(I - γP_w)Φ | R^w]."""
-        gains = (targets.transpose(1, 0, 2) @ self._terms).transpose(1, 0, 2)
-        sums = self.mdp.discounted_sum(targets, self.discount * self.lam, gains)
+        terms = np.dstack([self.white[:, None] - discount * self._ahead, self.mdp.rewards])
+        gains = (targets.transpose(1, 0, 2) @ terms).transpose(1, 0, 2)
+        sums = self.mdp.discounted_sum(targets, discount * lam, gains)
         return (self.white.T * self.weights) @ sums
 
 
@@ -89,9 +90,12 @@ def behaviour_objective(
     lam: float = LAM,
     *,
     damping: float = 0.0,
+    smoothing: float = 0.0,
 ) -> Floats:
     """Remark 1: J_b = Σ_s ν_b(s) φ(s)ᵀx_{w|w_b}, for one (S, A) target or a (B, S, A) batch."""
-    return ExactEvaluator(mdp, features, behaviour, lam, damping=damping)(targets)
+    return ExactEvaluator(mdp, features, behaviour, lam, damping=damping, smoothing=smoothing)(
+        targets
+    )
 
 
 def _distribution(weights: ArrayLike, n_states: int) -> Floats:

@@ -29,6 +29,10 @@ class SoftmaxPolicies:
             f"{self.n_parameters} parameters, temperature {self.temperature:g})"
         )
 
+    def contrasts(self) -> Floats:
+        """ψ(s, a) less its mean over the actions: all of ψ that affects a policy. (S, A, k2)."""
+        return np.asarray(self.features - self.features.mean(axis=1, keepdims=True))
+
     def __call__(self, w: ArrayLike) -> Floats:
         w = validate.array("w", w, batch=True, parameters=self.n_parameters)
         size = w.size // self.n_parameters * self.n_states * self.n_actions

@@ -8,6 +8,7 @@ With the importance ratio c_t = π_w(a_t|s_t) / π_b(a_t|s_t), the estimator is
 import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,13 +38,15 @@ class PathEvaluator(LinearEvaluator):
         lam: float = LAM,
         *,
         damping: float = DAMPING,
+        smoothing: float = 0.0,
     ) -> None:
         validate.instance("path", path, SamplePath)
-        super().__init__(features, path.frequencies(), path.behaviour, discount, lam, damping)
+        weights = path.frequencies()
+        super().__init__(features, weights, path.behaviour, discount, lam, damping, smoothing)
         self.path, self._pairs = path, path.pairs()
         self._padded = np.pad(self.white, [(0, 0), (0, 1)])  # b's column has no feature term
 
-    def systems(self, targets: Floats) -> Floats:
+    def systems(self, targets: Floats, discount: float, lam: float) -> Floats:
         n_targets, n_columns = len(targets), self.white.shape[1] + 1
         ratios = _aligned_zeros(self.behaviour.size, n_targets)
         ratios[:] = importance_ratios(targets, self.behaviour).reshape(n_targets, -1).T
@@ -53,21 +56,22 @@ class PathEvaluator(LinearEvaluator):
             compiled.N_THREADS, n_columns, 1 + len(self.path) * n_targets // THREAD_WORK
         )
         mine, *others = np.array_split(np.arange(n_columns), n_threads)
+        sweep = partial(self._columns, ratios, discount, lam)
         with ThreadPoolExecutor() as pool:
-            running = [pool.submit(self._columns, columns, ratios) for columns in others]
-            parts = [self._columns(mine, ratios), *(part.result() for part in running)]
+            running = [pool.submit(sweep, columns) for columns in others]
+            parts = [sweep(mine), *(part.result() for part in running)]
         systems = np.concatenate(parts).transpose(2, 1, 0) / len(self.path)
         _require_finite(systems)
         return systems
 
-    def _columns(self, columns: Ints, ratios: Floats) -> Floats:
+    def _columns(self, ratios: Floats, discount: float, lam: float, columns: Ints) -> Floats:
         """Some columns of N [A | b], with shape (J, k, B)."""
         path, phi = self.path, self._padded.take(columns, axis=1)
         paid = (columns == self.white.shape[1]).astype(float)
         z = _aligned_zeros(len(columns), ratios.shape[1])
         total = _aligned_zeros(path.n_states, *z.shape)
         steps = path.states, self._pairs, path.rewards
-        compiled.sum_traces(*steps, phi, paid, ratios, self.discount, self.lam, z, total)
+        compiled.sum_traces(*steps, phi, paid, ratios, discount, lam, z, total)
         with np.errstate(all="ignore"):  # the caller reports an overflow
             return self.white.T @ total.transpose(1, 0, 2)
 
@@ -93,13 +97,16 @@ def predict(
     lam: float = LAM,
     *,
     damping: float = DAMPING,
+    smoothing: float = 0.0,
 ) -> Floats:
     """Algorithm 1: the path's estimate of J_b for (B, S, A) targets. Shape (B,).
 
     It is (mean of φ)ᵀx, which has the limit of eq. 9 and needs one solve. `damping=0` is the
-    paper's estimator; see `LinearEvaluator` for the damped one.
+    paper's estimator; see `LinearEvaluator` for damping and smoothing.
     """
-    return PathEvaluator(path, features, discount, lam, damping=damping)(targets)
+    return PathEvaluator(path, features, discount, lam, damping=damping, smoothing=smoothing)(
+        targets
+    )
 
 
 @dataclass(frozen=True, repr=False, eq=False)

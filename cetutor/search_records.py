@@ -1,6 +1,6 @@
 """What a search writes down as it runs, and what it returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -63,3 +63,12 @@ class Recorder:
     def history(self, done: int) -> History:
         per_step = self._steps[: 4 * done].reshape(done, 4).T
         return History(*per_step, *map(np.array, zip(*self._models, strict=True)))
+
+
+def joined(histories: list[History], starts: Ints) -> History:
+    """The histories of rounds that began at the steps `starts`, as one."""
+    shifted = [
+        replace(history, update_steps=history.update_steps + start)
+        for history, start in zip(histories, starts, strict=True)
+    ]
+    return History(*map(np.concatenate, zip(*(vars(h).values() for h in shifted), strict=True)))

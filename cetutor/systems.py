@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +22,10 @@ class LinearEvaluator(ABC):
     The work is done in whitened features (ΦᵀDΦ = I), so that the damping does not depend on how
     the features are scaled or mixed. x minimises ‖Ax - b‖² + η²‖x‖², with
     η = damping (1 - γ)/(1 - γλ); the fraction is what A does to a constant function.
+
+    With `smoothing`, A first gains the term κ L^½, where L is the mean of (φ - φ')(φ - φ')ᵀ over the
+    behaviour's steps and κ = damping × smoothing × (1 - k/S)/(1 - γλ). It penalises value estimates
+    that ripple from state to state, as much as the k features fall short of the S visited states.
     """
 
     def __init__(
@@ -31,6 +36,7 @@ class LinearEvaluator(ABC):
         discount: float,
         lam: float,
         damping: float,
+        smoothing: float,
     ) -> None:
         features = validate.features(features, len(weights))
         self.behaviour = behaviour
@@ -41,9 +47,12 @@ class LinearEvaluator(ABC):
         self.whitening = whitening(features, weights)
         self.white = features @ self.whitening
         self.weights = weights
+        smoothing = validate.number("smoothing", smoothing, 0, math.inf, "[)")
+        shortfall = 1 - self.white.shape[1] / np.count_nonzero(weights)
+        self.kappa = damping * smoothing * shortfall / (1 - self.discount * self.lam)
 
     @abstractmethod
-    def systems(self, targets: Floats) -> Floats:
+    def systems(self, targets: Floats, discount: float, lam: float) -> Floats:
         """[A | b] in whitened features, for checked (B, S, A) targets. Shape (B, k, k + 1)."""
 
     def solve(self, targets: ArrayLike, name: str = "target") -> Floats:
@@ -60,11 +69,20 @@ class LinearEvaluator(ABC):
         validate.covered(name, targets, self.behaviour)
         batch = targets.reshape(-1, n_states, n_actions)
         piece = max(1, min(128, WORKING_NUMBERS // self.white.size))
-        solutions = [
-            damped_solve(self.systems(batch[i : i + piece]), self.eta)
-            for i in range(0, len(batch), piece)
-        ]
+        solutions = []
+        for start in range(0, len(batch), piece):
+            systems = self.systems(batch[start : start + piece], self.discount, self.lam)
+            if self.kappa:
+                systems[..., :-1] += self.kappa * self._roughness
+            solutions.append(damped_solve(systems, self.eta))
         return np.concatenate(solutions).reshape(*targets.shape[:-2], -1)
+
+    @cached_property
+    def _roughness(self) -> Floats:
+        """L^½. The behaviour's own A at γ = 1, λ = 0 is the mean of φ(φ - φ')ᵀ, so L = A + Aᵀ."""
+        half = self.systems(self.behaviour[np.newaxis], 1.0, 0.0)[0, :, :-1]
+        sizes, axes = np.linalg.eigh(half + half.T)
+        return np.asarray(axes * np.sqrt(np.maximum(sizes, 0)) @ axes.T)
 
 
 def damped_solve(systems: Floats, eta: float) -> Floats:
