@@ -75,5 +75,6 @@ def test_binder_pins_every_dependency_within_its_range():
 
 
 def test_binder_opens_the_first_lesson():
-    config = json.loads((ROOT / "binder" / "jupyter_lab_config.json").read_bytes())
-    assert config["LabApp"]["default_url"] == f"/lab/tree/notebooks/{lessons()[0].notebook.name}"
+    state = json.loads((ROOT / "binder" / "workspace.json").read_bytes())["data"]
+    in_front = state["layout-restorer:data"]["main"]["current"]
+    assert state[in_front]["data"]["path"] == f"notebooks/{lessons()[0].notebook.name}"
