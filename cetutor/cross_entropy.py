@@ -119,16 +119,33 @@ def elite_update(points: Floats, scores: Floats, masses: Floats, rho: float, r: 
     """Eqs. 4-5 for a distribution that puts `masses` (n,) on `points` (n, d)."""
     rho = validate.number("rho", rho, 0, 1, "()")
     r = validate.number("r", r, 0, math.inf, "[)")
+    threshold = elite_threshold(scores, masses, rho)
+    elite = scores >= threshold  # the others have weight 0, and leaving them out saves time
+    weights = elite_weights(scores[elite], masses[elite], threshold, r)
+    return CEUpdate(threshold, *fit_gaussian(points[elite], weights))
+
+
+def elite_threshold(scores: Floats, masses: Floats, rho: float) -> float:
+    """The highest of the (n,) scores such that those at or above it have mass at least ρ."""
     best_first = np.argsort(-scores)
-    last = np.searchsorted(np.cumsum(masses[best_first]), rho * (1 - 1e-9))
-    threshold = scores[best_first[last]]
-    elite = scores >= threshold
-    # Dividing S by its largest value cancels in eq. 4 and cannot overflow.
-    weights = masses[elite] * np.exp(r * (scores[elite] - scores.max()))
+    mass_so_far = np.cumsum(masses[best_first])
+    last = np.searchsorted(mass_so_far, rho * (1 - 1e-9))  # the sum may be rounded down
+    return float(scores[best_first[last]])
+
+
+def elite_weights(scores: Floats, masses: Floats, threshold: float, r: float) -> Floats:
+    """Eq. 3 with S(y) = exp(r y): the (n,) masses of g_t, which sum to 1."""
+    # Dividing S by its largest value cancels below, and cannot overflow.
+    weights: Floats = masses * np.exp(r * (scores - scores.max())) * (scores >= threshold)
     weights /= weights.sum()
-    mean = weights @ points[elite]
-    centred = points[elite] - mean
-    return CEUpdate(float(threshold), mean, centred.T * weights @ centred)
+    return weights
+
+
+def fit_gaussian(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Eq. 4: the mean (d,) and covariance (d, d) of (n, d) points whose (n,) weights sum to 1."""
+    mean = weights @ points
+    centred = points - mean
+    return mean, (centred.T * weights) @ centred
 
 
 def _grid(model: Gaussian) -> tuple[Floats, Floats]:
