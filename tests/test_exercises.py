@@ -17,10 +17,9 @@ from cetutor.exercises.checking.attempt import attempt
 
 
 def exercises_with_answers(lesson):
-    exercises = exercises_of(lesson).values()
-    for exercise in exercises:
-        importlib.import_module("answers." + exercise.reference.__module__.rpartition(".")[2])
-    return exercises
+    for _, topic in IMPORT.findall(lesson.master.read_text(encoding="utf-8")):
+        importlib.import_module(f"answers.{topic}")
+    return exercises_of(lesson).values()
 
 
 def define(exercise, code):
