@@ -13,6 +13,7 @@ from .exact import project as project
 from .exact import true_objective as true_objective
 from .features import action_features as action_features
 from .features import rbf_features as rbf_features
+from .gym import from_gymnasium as from_gymnasium
 from .mdp import MDP as MDP
 from .paths import SamplePath as SamplePath
 from .policies import SoftmaxPolicies as SoftmaxPolicies

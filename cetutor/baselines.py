@@ -63,7 +63,7 @@ class LSTDQ:
             (np.ones(n), (path.states[1:], pairs)), (path.n_states, n_pairs)
         )
         self.white = white.reshape(*path.behaviour.shape, -1)
-        self.arriving = (arrivals.tocsr() @ white).T / n  # Σ ψ_t over the steps into each state
+        self.arriving = np.asarray(arrivals.tocsr() @ white).T / n  # Σ ψ_t by next state
         self.b = np.bincount(pairs, path.rewards, n_pairs) @ white / n
 
     def matrix(self, actions: Ints) -> Floats:

@@ -10,7 +10,8 @@ from numba import config, njit, uint64
 
 from .validate import Floats, Ints
 
-N_THREADS: int = config.NUMBA_NUM_THREADS  # the usable cores, unless that variable is set
+# The usable cores, unless that environment variable is set.
+N_THREADS: int = config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 # Unsigned indices spare numba its test for negative ones.
 

@@ -107,7 +107,7 @@ class PolicySearch:
         return evaluate(self.scorer(length or self.n_logged), targets)
 
     def _answer(self) -> tuple[float, Floats]:
-        """The finalist that scores best on the whole path; without `keep_best`, the model's mean."""
+        """The best finalist on the whole path; without `keep_best`, the model's mean."""
         finalists = [self.rounds[-1].model.mean]
         if self.settings.keep_best:
             finalists += [self.leader, *(search.model.mean for search in self.rounds[:-1])]

@@ -100,6 +100,7 @@ def policy_search_settings(
     preset: str, dimension: int, given: dict[str, Any]
 ) -> tuple[PolicySearchSettings, SearchSettings]:
     """The preset with the `given` settings on top, split between the two kinds."""
+    validate.setting_names(given, PolicySearchSettings, SearchSettings)
     chosen = preset_settings(preset, dimension) | given
     own = {f.name: chosen.pop(f.name) for f in fields(PolicySearchSettings) if f.name in chosen}
     return PolicySearchSettings(**own), SearchSettings(**chosen)

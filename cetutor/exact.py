@@ -56,7 +56,7 @@ class ExactEvaluator(LinearEvaluator):
         weights = _distribution(weights, mdp.n_states)
         super().__init__(features, weights, behaviour, mdp.discount, lam, damping, smoothing)
         self.mdp = mdp
-        self._ahead = (mdp.transitions @ self.white).reshape(*mdp.shape, -1)
+        self._ahead = np.asarray(mdp.transitions @ self.white).reshape(*mdp.shape, -1)
 
     def systems(self, targets: Floats, discount: float, lam: float) -> Floats:
         """Eq. 10: [A | b] = ΦᵀD (I - γλP_w)⁻¹ [(I - γP_w)Φ | R^w]."""

@@ -40,7 +40,7 @@ def action_features(features: ArrayLike, n_actions: int = 2) -> Floats:
     features = validate.features(features, None)
     n_actions = validate.count("n_actions", n_actions, 1, validate.MAX_FEATURES)
     validate.fits("These features", features.size * n_actions**2, "use fewer features")
-    return np.kron(np.eye(n_actions), features[:, None, :])
+    return np.asarray(np.kron(np.eye(n_actions), features[:, None, :]), float)
 
 
 def whitening(features: Floats, weights: Floats) -> Floats:

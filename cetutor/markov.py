@@ -38,13 +38,19 @@ def stationary(chain: "sparse.csr_array[np.float64]") -> Floats:
     """
     recurrent = _closed_class(chain)
     within = chain[recurrent][:, recurrent]
-    order = csgraph.reverse_cuthill_mckee(within)  # numbers neighbours closely: a narrow band
+    # Breadth-first order keeps the band narrow, and leaves each state a neighbour to exit to.
+    order = csgraph.reverse_cuthill_mckee(within)[::-1]
     moves = within[order][:, order].tocoo()
     n, width = len(order), int(abs(moves.row - moves.col).max())
     validate.fits("The stationary distribution", n * (2 * width + 1), "use fewer states")
     band, log_weights = np.zeros((n, 2 * width + 1)), np.zeros(n)
     band[moves.row, width + moves.col - moves.row] = moves.data
     compiled.reduce_states(band, np.empty(n), log_weights)
+    if not np.isfinite(log_weights).all():
+        raise ValueError(
+            "Under this policy some states are reached too rarely for floating point, so "
+            "assumption A1 fails in effect; give every action more probability."
+        )
     weights = np.zeros(chain.shape[0])
     weights[recurrent[order]] = np.exp(log_weights - log_weights.max())
     return np.asarray(weights / weights.sum())

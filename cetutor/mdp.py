@@ -81,11 +81,13 @@ class MDP:
     def action_values(self, values: ArrayLike) -> Floats:
         """Q(s, a) = R(s, a) + γ Σ_s' P(s, a, s') V(s'), from V of shape (S,). Shape (S, A)."""
         values = validate.array("values", values, states=self.n_states)
-        return self.rewards + self.discount * (self.transitions @ values).reshape(self.shape)
+        ahead: Floats = np.asarray(self.transitions @ values).reshape(self.shape)
+        return self.rewards + self.discount * ahead
 
     def optimal_policy(self) -> Floats:
         """A deterministic optimal policy, by policy iteration. Shape (S, A)."""
-        policy, tried = self.uniform_policy(), set()
+        policy: Floats = self.uniform_policy()
+        tried = set()
         while True:
             gains = np.einsum("sa,sa->s", policy, self.rewards)
             q = self.action_values(self.discounted_sum(policy, self.discount, gains))
@@ -95,7 +97,7 @@ class MDP:
             best = np.einsum("sa,sa->s", policy, q)
             # Rounding can make tied actions take turns for ever, so ask for a real improvement.
             if (best - gain).max() <= 1e-13 * abs(best).max() or actions.tobytes() in tried:
-                return policy
+                return np.asarray(policy)
             tried.add(actions.tobytes())
 
     def sample_path(

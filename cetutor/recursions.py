@@ -30,7 +30,8 @@ def next_mean(mean: Floats, x: Floats, weight: float, step: float) -> Floats:
 def next_cov(cov: Floats, mean: Floats, x: Floats, weight: float, step: float) -> Floats:
     """Eq. 8: ξ¹ + β (g2 - ξ¹ g0), where `mean` is ξ⁰ before eq. 7 has moved it."""
     gap = x - mean
-    return cov + step * weight * (gap[:, np.newaxis] * gap - cov)
+    gain = step * weight
+    return (1 - gain) * cov + gain * gap[:, np.newaxis] * gap
 
 
 def next_gate(gate: float, threshold: float, previous_threshold: float, step: float) -> float:
@@ -40,7 +41,7 @@ def next_gate(gate: float, threshold: float, previous_threshold: float, step: fl
 
 def next_model(theta: Floats, xi: Floats, step: float) -> Floats:
     """θ + β (ξ - θ), for the mean or for the covariance."""
-    return theta + step * (xi - theta)
+    return (1 - step) * theta + step * xi
 
 
 def mix(from_model: Floats, from_initial: Floats, uniforms: Floats, zeta: float) -> Floats:

@@ -40,6 +40,7 @@ class Search:
         **settings: Any,
     ) -> None:
         self.objective, self.rng = objective, validate.generator(rng)
+        validate.setting_names(settings, SearchSettings)
         self.settings = SearchSettings(n_steps=n_steps, rho=rho, zeta=zeta, **settings)
         self.initial = self.model = self.averaged = gaussian(mean, cov)
         self.box = self.settings.box(len(self.initial.mean))
@@ -83,7 +84,8 @@ class Search:
             threshold = next_threshold(threshold, y, rho, step)
             if compare:
                 previous = next_threshold(previous, scores[n + i], rho, step)
-            gate = next_gate(gate, threshold, previous, gate_steps[i])
+            # The thresholds take equal steps and so often tie; rounding must not pick a winner.
+            gate = next_gate(gate, threshold, previous + 1e-6 * step, gate_steps[i])
             rows += y, threshold, previous, gate
             if gate > settings.gate_level:
                 break
@@ -136,7 +138,7 @@ class Search:
         new, old = math.exp(log_weight - top), math.exp(self.log_mean_weight - top)
         mean = max(step * new + (1 - step) * old, 1e-300)
         self.log_mean_weight = top + math.log(mean)
-        return new / mean
+        return min(new / mean, 1 / step)
 
     def _update_model(self) -> None:
         settings, move = self.settings, self.settings.parts.next_model

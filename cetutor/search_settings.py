@@ -36,23 +36,22 @@ class SearchSettings:
     parts: Parts = field(default_factory=Parts)
 
     def __post_init__(self) -> None:
-        for name, low, high in [("n_steps", 1, MAX_SEARCH_STEPS), ("block", 8, 10_000)]:
-            object.__setattr__(self, name, validate.count(name, getattr(self, name), low, high))
-        for name, high, ends in [
-            ("rho", 1, "()"),
-            ("zeta", 1, "[]"),
-            ("r", math.inf, "[)"),
-            ("gate_level", 1, "[]"),
-        ]:
-            object.__setattr__(
-                self, name, validate.number(name, getattr(self, name), 0, high, ends)
-            )
+        checked = {
+            "n_steps": validate.count("n_steps", self.n_steps, 1, MAX_SEARCH_STEPS),
+            "rho": validate.number("rho", self.rho, 0, 1, "()"),
+            "zeta": validate.number("zeta", self.zeta, 0, 1),
+            "r": validate.number("r", self.r, 0, math.inf, "[)"),
+            "gate_level": validate.number("gate_level", self.gate_level, 0, 1),
+            "block": validate.count("block", self.block, 8, 10_000),
+        }
         if self.first_threshold is not None:
             validate.number("first_threshold", self.first_threshold, -math.inf, math.inf, "()")
         validate.instance("parts", self.parts, Parts)
         for name in STEP_SIZES:
             if not callable(size := getattr(self, name)):
-                object.__setattr__(self, name, _checked_step(name, size))
+                checked[name] = _checked_step(name, size)
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
 
     def steps(self, name: str, done: int, n: int) -> list[float]:
         """The named step size at each of the n steps after the first `done`."""

@@ -23,9 +23,9 @@ class LinearEvaluator(ABC):
     the features are scaled or mixed. x minimises ‖Ax - b‖² + η²‖x‖², with
     η = damping (1 - γ)/(1 - γλ); the fraction is what A does to a constant function.
 
-    With `smoothing`, A first gains the term κ L^½, where L is the mean of (φ - φ')(φ - φ')ᵀ over the
-    behaviour's steps and κ = damping × smoothing × (1 - k/S)/(1 - γλ). It penalises value estimates
-    that ripple from state to state, as much as the k features fall short of the S visited states.
+    With `smoothing`, A first gains the term κ L^½, where L is the mean of (φ - φ')(φ - φ')ᵀ over
+    the behaviour's steps and κ = damping × smoothing × (1 - k/S)/(1 - γλ). It penalises value
+    estimates that ripple between states, as far as k features fall short of the S visited states.
     """
 
     def __init__(

@@ -15,7 +15,7 @@ def transition_table(transitions: Any) -> "sparse.csr_array[np.float64]":
     n_actions = table.shape[0] // table.shape[1]
     if (table.data < 0).any():
         raise ValueError("transitions has a negative entry; use probabilities from 0 to 1.")
-    sums = table @ np.ones(table.shape[1])
+    sums: Floats = np.asarray(table.sum(axis=1))
     if (bad := abs(sums - 1) > validate.SUM_TOLERANCE).any():
         state, action = divmod(int(bad.argmax()), n_actions)
         raise ValueError(

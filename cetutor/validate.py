@@ -4,7 +4,10 @@ Each function returns the argument in the one form the library computes with, or
 that names the argument, the cause and the cure.
 """
 
+import difflib
 import math
+from collections.abc import Iterable
+from dataclasses import fields
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
@@ -69,6 +72,18 @@ def instance(name: str, value: object, kind: type) -> None:
             f"{name} must be a cetutor.{kind.__name__}, not {type(value).__name__}; "
             "check the order of the arguments."
         )
+
+
+def setting_names(given: Iterable[str], *kinds: type) -> None:
+    """Every name must be a field of one of the dataclasses `kinds`."""
+    known = [field.name for kind in kinds for field in fields(kind)]
+    for name in given:
+        if name not in known:
+            [closest] = difflib.get_close_matches(name, known, n=1, cutoff=0)
+            raise TypeError(
+                f"There is no setting called {name!r}; did you mean {closest!r}? "
+                f"The settings are {', '.join(known)}."
+            )
 
 
 def generator(rng: object) -> np.random.Generator:

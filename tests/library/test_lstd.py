@@ -1,0 +1,151 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import linalg, optimize
+
+import cetutor as ct
+from cetutor import compiled
+
+from .plain import constant_policy, for_many_seeds, letters, lstd_system, random_problem
+
+CHAIN, RBF = ct.chain_walk(), ct.rbf_features(300)
+
+
+@pytest.mark.parametrize(("lam", "expected"), [(0, 0.52193445), (0.6, 0.52744744), (1, 0.64529554)])
+def test_lemma_1_on_the_chain_walk(lam, expected):
+    arguments = CHAIN, RBF, constant_policy(300, 0.7), CHAIN.uniform_policy(), lam
+    assert ct.behaviour_objective(*arguments) == pytest.approx(expected, abs=1e-8)
+    assert RBF.mean(axis=0) @ ct.lstd_limit(*arguments) == pytest.approx(expected, abs=1e-8)
+
+
+def test_kolters_fixed_point_has_its_pole():
+    chain, values = np.full((2, 2), 0.5), np.array([1, 1.05])
+    mdp = ct.MDP(chain[:, None], (values - 0.99 * chain @ values)[:, None], 0.99)
+
+    def reciprocal(p):
+        only = np.ones((2, 1))
+        return 1 / ct.lstd_limit(mdp, [[1], [1.051]], only, only, 0, weights=[p, 1 - p])[0]
+
+    assert optimize.brentq(reciprocal, 0.711, 0.7115, xtol=1e-9) == pytest.approx(
+        0.7113974, abs=1e-7
+    )
+
+
+def test_koller_and_parrs_policy_iteration_swings():
+    mdp, features = ct.chain_walk(4, (1, 2), 0.9), np.vander([1, 2, 3, 4], 3)
+    policy, seen = constant_policy(4, 1.0), []
+    for _ in range(6):
+        fitted = features @ ct.project(mdp.value(policy), features, mdp.stationary(policy))
+        ahead = (mdp.transitions @ fitted).reshape(4, 2)  # their reward belongs to the state left
+        policy = np.eye(2)[(mdp.rewards + 0.9 * ahead).argmax(axis=1)]
+        seen.append(letters(policy))
+    assert seen == ["LLLL", "RRRR"] * 3
+
+
+@for_many_seeds
+def test_projection_is_weighted_least_squares(seed):
+    _, _, mdp, features, policy, _ = random_problem(seed)
+    values, weights = mdp.value(policy), mdp.stationary(policy)
+    root = np.sqrt(weights)
+    expected = np.linalg.lstsq(root[:, None] * features, root * values)[0]
+    assert_allclose(ct.project(values, features, weights), expected, atol=1e-8)
+    assert ct.true_objective(mdp, features, policy) == pytest.approx(weights @ features @ expected)
+
+
+@for_many_seeds
+def test_lemma_1_at_lambda_1_is_the_projection(seed):
+    _, _, mdp, features, target, behaviour = random_problem(seed)
+    projection = ct.project(mdp.value(target), features, mdp.stationary(behaviour))
+    assert_allclose(ct.lstd_limit(mdp, features, target, behaviour, lam=1), projection, atol=1e-8)
+
+
+@for_many_seeds
+def test_tabular_features_give_the_true_value(seed):
+    _, _, mdp, _, target, behaviour = random_problem(seed)
+    limit = ct.lstd_limit(mdp, np.eye(mdp.n_states), target, behaviour, lam=seed % 11 / 10)
+    assert_allclose(limit, mdp.value(target), atol=1e-9)
+
+
+@for_many_seeds
+def test_fast_lstd_equals_the_plain_loop(seed):
+    _, _, mdp, features, target, behaviour = random_problem(seed)
+    path, lam = mdp.sample_path(behaviour, 600, rng=seed), seed % 10 / 10
+    arguments = path, features, target, mdp.discount, lam
+    matrix, vector = lstd_system(*arguments)
+    assert_allclose(ct.lstd(*arguments), np.linalg.solve(matrix, vector), rtol=1e-8, atol=1e-10)
+    last = np.linalg.solve(matrix + np.eye(len(vector)), vector)
+    assert_allclose(ct.predict_trajectory(*arguments).weights[-1], last, rtol=1e-6, atol=1e-9)
+
+
+@pytest.mark.parametrize(("damping", "smoothing"), [(0, 0), (0, 5), (0.3, 0), (0.3, 5)])
+def test_predict_is_the_documented_solve(damping, smoothing):
+    mdp, features = ct.chain_walk(20, (7,)), ct.rbf_features(20, 4)
+    path, target = mdp.sample_path(mdp.uniform_policy(), 5000), constant_policy(20, 0.8)
+    seen = features[path.states[:-1]]
+    white = features @ np.linalg.inv(np.linalg.cholesky(seen.T @ seen / 5000)).T
+    matrix, vector = (part / 5000 for part in lstd_system(path, white, target, 0.99, 0.6))
+    moves, horizon = np.diff(white[path.states], axis=0), 1 / (1 - 0.99 * 0.6)
+    matrix += damping * smoothing * (1 - 4 / 20) * horizon * linalg.sqrtm(moves.T @ moves / 5000)
+    ridge = (damping * 0.01 * horizon) ** 2 * np.eye(4)
+    x = np.linalg.solve(matrix.T @ matrix + ridge, matrix.T @ vector)
+    score = ct.predict(path, features, [target], damping=damping, smoothing=smoothing)
+    # The library's L differs by the path's two ends.
+    tolerance = 1e-2 if damping * smoothing else 1e-9
+    assert_allclose(score, [white[path.states[:-1]].mean(axis=0) @ x], rtol=tolerance)
+
+
+@for_many_seeds
+def test_a_batch_equals_its_members(seed):
+    _, _, mdp, features, _, behaviour = random_problem(seed)
+    targets = np.random.default_rng(seed).dirichlet(np.ones(mdp.n_actions), (9, mdp.n_states))
+    path = mdp.sample_path(behaviour, 300, rng=seed)
+    for score in (
+        ct.PathEvaluator(path, features, mdp.discount, smoothing=seed % 2),
+        ct.ExactEvaluator(mdp, features, behaviour),
+    ):
+        assert_allclose(score(targets), [score(target) for target in targets], atol=1e-10)
+
+
+@pytest.mark.parametrize("n_threads", [1, 2, 16])
+def test_threads_and_pieces_do_not_change_a_large_batch(n_threads, monkeypatch):
+    monkeypatch.setattr(compiled, "N_THREADS", n_threads)
+    score = ct.PathEvaluator(CHAIN.sample_path(CHAIN.uniform_policy(), 200_000), RBF)
+    targets = np.random.default_rng(0).dirichlet([1, 1], (140, 300))
+    some = [0, 77, 139]
+    assert_allclose(score(targets)[some], [score(targets[i]) for i in some], rtol=1e-10)
+
+
+def test_both_forms_of_the_estimate_approach_lemma_1():
+    mdp, features = ct.chain_walk(10, (3, 7), 0.9), ct.rbf_features(10, 3)
+    target, behaviour = constant_policy(10, 0.7), mdp.uniform_policy()
+    limit = ct.behaviour_objective(mdp, features, target, behaviour)
+    errors = []
+    for seed in range(10):
+        path = mdp.sample_path(behaviour, 200_000, rng=seed)
+        eq_9 = ct.predict_trajectory(path, features, target, 0.9).average
+        once = [ct.predict(p, features, target, 0.9, damping=0) for p in (path.head(2000), path)]
+        errors.append(abs(np.array([once, eq_9[[1999, -1]]]) / limit - 1))
+    short, long = np.mean(errors, axis=0).T
+    assert (long < 0.02).all()
+    assert (long < short / 4).all()
+
+
+def test_redundant_rescaled_and_oddly_stored_features_change_nothing():
+    path, target = CHAIN.sample_path(CHAIN.uniform_policy(), 200_000), constant_policy(300, 0.7)
+    expected = ct.predict(path, RBF, target)
+    redundant = np.column_stack([RBF, RBF @ np.arange(5), np.zeros(300)])
+    strided = np.repeat(RBF, 2, axis=1)[:, ::2]
+    for features in (redundant, RBF * [1e-12, 1, 1e12, -1, 3], strided, RBF.astype(np.float32)):
+        assert ct.predict(path, features, target.astype(np.float32)) == pytest.approx(
+            expected, 1e-5
+        )
+
+
+def test_unvisited_states_are_left_out():
+    path = CHAIN.sample_path(CHAIN.uniform_policy(), 3000, start=100)
+    visited, target = path.frequencies() > 0, constant_policy(300, 0.6)
+    weights = ct.lstd(path, np.eye(300, dtype=int), target)
+    expected = np.linalg.solve(*lstd_system(path, np.eye(300)[:, visited], target, 0.99, 0.6))
+    assert not visited.all()
+    assert_allclose(weights[visited], expected, rtol=1e-7, atol=1e-10)
+    assert_allclose(weights[~visited], 0, atol=1e-10)
