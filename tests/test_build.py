@@ -9,6 +9,12 @@ from cetutor.course.build import build
 from cetutor.course.catalogue import CourseError, Lesson
 from cetutor.course.masters import student_copy
 
+BROKEN_EXPLORER = """
+from cetutor.explorers import Explorer, Seed
+parts = dict(compute=lambda seed: 1 / 0, backdrop=lambda figure: 0, draw=lambda axes, numbers: 0)
+Explorer(title="Broken", alt="Never drawn.", controls={"seed": Seed()}, **parts)()
+"""
+
 
 @pytest.fixture
 def lesson_of(tmp_path):
@@ -53,8 +59,9 @@ def test_widgets_go_and_the_last_frame_stays(lesson_of):
         ("import warnings; warnings.warn('careful')", "stderr"),
         ("import cetutor; cetutor", "path of this machine"),
         ("display('x' * 800_000); display('y' * 800_000)", "over the limit"),
+        (BROKEN_EXPLORER, "explorer failed"),
     ],
-    ids=["error", "warning", "path", "size"],
+    ids=["error", "warning", "path", "size", "explorer"],
 )
 def test_a_faulty_lesson_is_not_written(lesson_of, code, complaint):
     lesson = lesson_of(code)

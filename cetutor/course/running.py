@@ -33,9 +33,7 @@ def execute(notebook: NotebookNode) -> NotebookNode:
         if cell.cell_type == "code":
             # Controls and progress bars are dead without their kernel.
             cell.outputs = [out for out in cell.outputs if WIDGET_VIEW not in out.get("data", {})]
-            for output in cell.outputs:
-                if output.get("name") == "stderr":
-                    raise CourseError(f"this cell wrote to stderr:\n{cell.source}\n\n{output.text}")
+            _refuse_quiet_failures(cell)
     return notebook
 
 
@@ -44,3 +42,13 @@ def serialise(notebook: NotebookNode) -> bytes:
     nbformat.validate(notebook)
     text: str = nbformat.writes(notebook)
     return (text + "\n").encode("utf-8")
+
+
+def _refuse_quiet_failures(cell: NotebookNode) -> None:
+    for output in cell.outputs:
+        if output.get("name") == "stderr":
+            raise CourseError(f"this cell wrote to stderr:\n{cell.source}\n\n{output.text}")
+        # An explorer does not raise: it puts its error in the description of an empty picture.
+        text = output.get("data", {}).get("text/plain", "")
+        if text.startswith("<Picture: ") and "Nothing to draw." in text:
+            raise CourseError(f"this cell's explorer failed:\n{cell.source}\n\n{text}")
