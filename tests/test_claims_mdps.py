@@ -98,6 +98,11 @@ def test_the_softmax_exercise_is_the_librarys():
     assert exercises.softmax_policy(w, psi, 0.01) == approx(ct.SoftmaxPolicies(psi, 0.01)(w))
 
 
+def test_the_first_path_shown_lingers_on_the_right():
+    shares = explorers.occupancy.numbers()
+    assert shares.sampled[240:].sum() > 0.1 > 100 * shares.exact[240:].sum()
+
+
 def test_a_decisive_walker_settles_sooner():
     assert misplaced(lean=1.0).max() < 0.03
     assert np.median(misplaced(lean=0.5)) == approx(0.6, abs=0.05)
@@ -134,8 +139,8 @@ def test_the_chance_of_missing_matches_stepping_the_distribution():
 def test_coverage_answers():
     lengths = (10_000, 50_000, 100_000, 150_000, 200_000)
     at = {n: explorers.coverage.numbers(n_steps=n) for n in lengths}
-    assert [at[n].exact for n in lengths[:3]] == shown([0.20, 0.77, 0.95])
-    assert at[150_000].exact < 0.99
+    assert [at[n].exact for n in lengths[:3]] == approx([0.200, 0.769, 0.951], abs=5e-4)
+    assert 0.985 < at[150_000].exact < 0.9895
     assert at[200_000].exact == approx(0.998, abs=5e-4)
     assert at[10_000].sampled == 0.17
     assert all(each.sampled == approx(each.exact, abs=0.1) for each in at.values())

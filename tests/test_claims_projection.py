@@ -33,7 +33,7 @@ def test_the_norm_is_the_root_mean_square_along_a_path():
     paths = (MDP.sample_path(UNIFORM, 1_000_000, seed) for seed in range(20))
     along = np.sqrt([squares[path.states].mean() for path in paths])
     assert along == approx(np.sqrt(squares.mean()), rel=0.07)
-    assert 1 < np.sqrt(squares.mean()) / explorers.fit.numbers().error < 1.15
+    assert 1 < np.sqrt(squares.mean()) / explorers.fit.numbers(lean=0.5).error < 1.15
 
 
 @pytest.mark.parametrize(("share", "constant"), [(0.75, 1.5), (0.5, 2), (0.95, 1.1)])
@@ -51,19 +51,20 @@ def test_right_angles(share):
 
 
 def test_six_bumps_are_worse_than_five():
-    errors = [explorers.fit.numbers(n_features=k).error for k in (5, 6, 7)]
+    errors = [explorers.fit.numbers(n_features=k, lean=0.5).error for k in (5, 6, 7)]
     assert errors == shown([2.51, 4.14, 1.36])
     assert ct.rbf_features(300, 6).argmax(axis=0).tolist() == [25, 75, 125, 175, 225, 275]
 
 
 def test_narrow_bumps_leave_gaps():
-    fit = explorers.fit.numbers(width=0.1)
+    fit = explorers.fit.numbers(width=0.1, lean=0.5)
     assert fit.error == shown(23.79)
     assert fit.fitted[[60, 120, 180, 240]] == shown(0)
 
 
 def test_a_small_weighted_error_hides_a_large_one():
-    fit = explorers.fit.numbers(lean=0.55)
+    opening, fit = explorers.fit.numbers(), explorers.fit.numbers(lean=0.55)
+    assert [opening.error, opening.uniform_error] == shown([2.38, 4.99])
     assert fit.error == shown(1.40)
     assert fit.uniform_error > 1000
 

@@ -247,7 +247,7 @@ def _coverage(n_steps: int, seed: int) -> Coverage:
 
 def _coverage_backdrop(figure: Figure) -> Any:
     left, right = figure.subplots(1, 2, width_ratios=(4, 3))
-    left.set(xlim=(0, 100), ylim=(0, 299), xlabel="progress along the path (%)", ylabel="state s")
+    left.set(xlim=(0, 100), ylim=(-5, 304), xlabel="progress along the path (%)", ylabel="state s")
     chain.mark_goals(left, horizontal=True)
     right.set(xscale="log", xlim=(100, _LONGEST), ylim=(-0.04, 1.04))
     right.set(xlabel="path length", ylabel="chance of meeting both goals")
@@ -267,7 +267,7 @@ def _coverage_draw(axes: Any, numbers: Coverage, n_steps: int) -> None:
     left.plot(100 * met / n_steps, numbers.states[met], "k*", markersize=11, label="first entry")
     left.set_title(f"this path meets {('no goal', 'one goal', 'both goals')[len(met)]}")
     right.plot(n_steps, numbers.exact, "o", markersize=8, color=style.EXACT.color, clip_on=False)
-    right.set_title(f"exact {numbers.exact:.0%}, sampled {numbers.sampled:.0%}")
+    right.set_title(f"exact {numbers.exact:.1%}, sampled {numbers.sampled:.0%}")
 
 
 coverage = Explorer(

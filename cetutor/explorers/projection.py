@@ -136,7 +136,7 @@ fit = Explorer(
             "lean",
             "ν is stationary for a policy that heads for state 100 with this probability.",
             [0.5, 0.505, 0.51, 0.52, 0.53, 0.55],
-            value=0.5,
+            value=0.52,
         ),
     },
     compute=_bump_fit,
@@ -238,7 +238,7 @@ def _swing_draw(axes: Any, rounds: list[Round], shown: int) -> None:
     _draw_round(left, rounds[shown].fit)
     left.set_title(f"{rounds[shown].name} is fitted; greedy picks {rounds[shown + 1].name}")
     means = [each.fit.values.mean() for each in rounds[: shown + 1]]
-    right.plot(means, marker="o", label="policy of each round", **style.TARGET)
+    right.plot(means, "o", label="policy of each round", color=style.TARGET.color)
     for index, mean in enumerate(means):
         right.text(index, mean + 0.5, rounds[index].name, ha="center", fontsize=7.5)
 
@@ -249,7 +249,7 @@ swing = Explorer(
     "successive rounds, which alternate between RRRR and LLLL far below the optimum.",
     controls={
         "equal_share": Steps(
-            "equal weights mixed in",
+            "equal share",
             "0 weights states by the policy's own ν; 1 weights them equally.",
             [0.0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0],
             value=0.0,
