@@ -122,8 +122,10 @@ class Search:
     def _update_elite(self, x: Floats, y: float, step: float) -> None:
         """Eqs. 7 and 8 for a candidate at or above the threshold; the others have weight 0."""
         parts, weight = self.settings.parts, self._weight(y, step) if self.settings.r else 1.0
-        self.elite_cov = parts.next_cov(self.elite_cov, self.elite_mean, x, weight, step)
-        self.elite_mean = parts.next_mean(self.elite_mean, x, weight, step)
+        mean, cov = self.elite_mean, self.elite_cov
+        # Parts get copies, since a student's may work in place.
+        self.elite_cov = parts.next_cov(cov.copy(), mean.copy(), x.copy(), weight, step)
+        self.elite_mean = parts.next_mean(mean.copy(), x, weight, step)
 
     def _weight(self, y: float, step: float) -> float:
         """S(y) = exp(r y), by default over its running mean, which keeps step × weight ≤ 1."""
@@ -141,7 +143,11 @@ class Search:
         return min(new / mean, 1 / step)
 
     def _update_model(self) -> None:
-        settings, move = self.settings, self.settings.parts.next_model
+        settings = self.settings
+
+        def move(theta: Floats, xi: Floats, step: float) -> Floats:
+            return settings.parts.next_model(theta.copy(), xi.copy(), step)
+
         [step] = settings.steps("model_step", self.step - 1, 1)
         [average_step] = settings.steps("average_step", self.step - 1, 1)
         model = Gaussian(
