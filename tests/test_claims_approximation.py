@@ -11,7 +11,7 @@ from cetutor.explorers.approximation import gate, moments, threshold
 from cetutor.explorers.approximation_runs import climb, stranded
 from cetutor.figures import approximation as figures
 from cetutor.figures.layout import layout_faults
-from cetutor.landscapes import ridge, two_peaks
+from cetutor.landscapes import ridge
 
 
 def over_seeds(explorer, n=10, **settings):
@@ -22,7 +22,7 @@ def miss(mean):
     return np.linalg.norm(mean - [2, 1])
 
 
-@pytest.mark.parametrize("still", [figures.step_sizes, figures.units])
+@pytest.mark.parametrize("still", [figures.averaging, figures.step_sizes, figures.units])
 def test_stills_are_well_laid_out(still):
     assert not layout_faults(still().figure)
 
@@ -105,15 +105,8 @@ def test_the_average_trails_and_does_not_steer():
 
 
 def test_the_average_is_steadier_under_noisy_scores():
-    closer = []
-    for seed in range(10):
-        noise = np.random.default_rng(seed + 1)
-
-        def noisy(x, noise=noise):
-            return two_peaks(x) + noise.normal(0, 0.5, len(x))
-
-        run = ct.sa_ce(noisy, 2, 1, 40_000, rng=seed).history
-        closer.append(np.mean((run.averaged_means - 2) ** 2) < np.mean((run.means - 2) ** 2))
+    runs = map(figures.noisy_run, range(10))
+    closer = [np.mean((r.averaged_means - 2) ** 2) < np.mean((r.means - 2) ** 2) for r in runs]
     assert sum(closer) >= 9
 
 
@@ -171,13 +164,33 @@ def test_the_width_tells_small_steps_from_large():
 
 @pytest.mark.parametrize("unit", figures.UNITS)
 def test_only_the_default_is_free_of_units(unit):
-    def found(seed, **settings):
-        run = ct.sa_ce(lambda x: unit * ridge(x), [-3, 1], 4, 3000, rng=seed, **settings)
-        return miss(run.mean) < 0.2
+    def misses(**settings):
+        return [
+            miss(ct.sa_ce(lambda x: unit * ridge(x), [-3, 1], 4, 3000, rng=seed, **settings).mean)
+            for seed in range(15)
+        ]
 
-    printed = {"scale_threshold": False, "threshold_step": 0.05, "first_threshold": 0}
-    assert all(found(seed) for seed in range(15))
-    assert all(found(seed, **printed) == (unit == 1) for seed in range(15))
+    printed = misses(scale_threshold=False, threshold_step=0.02, first_threshold=0)
+    assert max(misses()) < 0.05
+    assert max(printed) < 0.5 if unit == 1 else min(printed) > 3
+
+
+def test_parts_that_work_in_place_give_the_same_search():
+    def in_place(part):
+        def mine(first, *others):
+            first[...] = part(first, *others)
+            for other in others:
+                if isinstance(other, np.ndarray):
+                    other[...] = np.nan
+            return first
+
+        return mine
+
+    library = ct.Parts()
+    names = ["mix", "next_mean", "next_cov", "next_model"]
+    mine = ct.Parts(**{name: in_place(getattr(library, name)) for name in names})
+    expected, got = (ct.sa_ce(ridge, [-3, 1], 4, 1000, parts=parts) for parts in (library, mine))
+    np.testing.assert_array_equal(got.history.means, expected.history.means)
 
 
 def test_the_printed_threshold_leaves_the_scores_behind():

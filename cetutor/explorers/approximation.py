@@ -155,10 +155,10 @@ def _draw_gate(axes: Any, history: History, gate_level: float) -> None:
     previous = history.previous_thresholds
     known = np.isfinite(previous)
     thresholds.plot(
-        steps[known], previous[known], color="#777777", lw=1.2, label="previous model's"
+        steps[known], previous[known], color="#777777", lw=1.2, label="previous threshold"
     )
     thresholds.plot(
-        steps, history.thresholds, color=style.THRESHOLD.color, lw=1.2, label="model's threshold"
+        steps, history.thresholds, color=style.THRESHOLD.color, lw=1.2, label="threshold"
     )
     thresholds.set_title(f"model updates: {len(updates) - 1}")
     gates.plot(steps, history.gates, linewidth=1.2, **style.SERIES[0])

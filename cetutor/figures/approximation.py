@@ -1,4 +1,4 @@
-"""Stills for stochastic approximation: what wrong step sizes and wrong units do to a search."""
+"""Stills for stochastic approximation: averaging, wrong step sizes and wrong units."""
 
 import functools
 
@@ -7,13 +7,33 @@ import numpy as np
 from cetutor.figures import style
 from cetutor.figures.cross_entropy import RIDGE_START, RIDGE_TOP
 from cetutor.figures.picture import Picture, still
-from cetutor.landscapes import ridge
+from cetutor.figures.plot import curves
+from cetutor.landscapes import ridge, two_peaks
 from cetutor.search import sa_ce
+from cetutor.search_records import History
 from cetutor.validate import Floats
 
 N_STEPS = 3000
 STEP_SIZES = (0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
 UNITS = (0.001, 1.0, 1000.0)
+
+
+def noisy_run(seed: int = 0) -> History:
+    """A search that starts on the higher of the two peaks, with noise added to every score."""
+    rng = np.random.default_rng(seed)
+    return sa_ce(lambda x: two_peaks(x) + rng.normal(0, 0.5, len(x)), 2, 1, 40_000, rng=rng).history
+
+
+def averaging() -> Picture:
+    """The mean and the averaged mean of `noisy_run`."""
+    run = noisy_run()
+    return curves(
+        {"μ": run.means[:, 0], "averaged μ": run.averaged_means[:, 0], "higher peak": 2},
+        looks={"μ": style.MODEL, "averaged μ": style.SERIES[2], "higher peak": style.OPTIMAL},
+        xlabel="model update",
+        ylabel="mean",
+        alt="With noisy scores the mean jitters about 2, and the averaged mean stays closer to it.",
+    )
 
 
 def step_size_runs(n_seeds: int = 10) -> tuple[Floats, Floats]:
@@ -50,7 +70,7 @@ def step_sizes() -> Picture:
 def thresholds_in(unit: float, seed: int = 0) -> tuple[Floats, Floats]:
     """The first 300 thresholds on `unit` times the ridge: by eq. 6 as printed, and by default."""
     search = functools.partial(sa_ce, lambda x: unit * ridge(x), RIDGE_START, 4, 300, rng=seed)
-    literal = search(scale_threshold=False, threshold_step=0.05, first_threshold=0)
+    literal = search(scale_threshold=False, threshold_step=0.02, first_threshold=0)
     return literal.history.thresholds, search().history.thresholds
 
 
@@ -62,7 +82,7 @@ def units() -> Picture:
     for ax, unit in zip(axes, UNITS, strict=True):
         literal, default = thresholds_in(unit)
         ax.axhspan(0, unit, color="#E3E9EF", label="where the scores lie")
-        ax.plot(literal, label="as printed, β = 0.05", linewidth=1.1, **style.SERIES[4])
+        ax.plot(literal, label="as printed, β = 0.02", linewidth=1.1, **style.SERIES[4])
         ax.plot(default, label="default", linewidth=1.3, **style.SERIES[0])
         ax.set(title=f"{unit:g} × J", xlabel="step t", ylabel="threshold")
     return still(
