@@ -18,17 +18,27 @@ N_THREADS: int = config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 @njit(cache=True, nogil=True)
 def walk(
-    state: int, draws: Floats, first: Ints, cumulative: Floats, ends: Ints, chosen: Ints
+    first: Ints,
+    cumulative: Floats,
+    moves: tuple[Ints, Floats, Ints],
+    states: Ints,
+    actions: Ints,
+    draws: Floats,
 ) -> None:
-    """Choose one move per uniform draw; state s owns the moves first[s] to first[s + 1] - 1."""
+    """Fill states[1:] and actions from uniform draws, and replace each draw by its reward.
+
+    State s owns the moves first[s] to first[s + 1] - 1; each has an action, a reward and an end.
+    """
+    move_actions, move_rewards, ends = moves
+    state = states[0]
     for t in range(len(draws)):
         move, n_left = first[uint64(state)], first[uint64(state + 1)] - first[uint64(state)]
         while n_left > 1:  # bisection without a branch, which the processor could not predict
             half = n_left >> 1
             move += half * (cumulative[uint64(move + half - 1)] <= draws[t])
             n_left -= half
-        chosen[t] = move
-        state = ends[uint64(move)]
+        state = states[t + 1] = ends[uint64(move)]
+        actions[t], draws[t] = move_actions[uint64(move)], move_rewards[uint64(move)]
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})

@@ -15,7 +15,7 @@ from .paths import SamplePath
 from .prediction import PathEvaluator
 from .problems import empirical_mdp
 from .search_settings import SearchSettings
-from .systems import DAMPING, LAM
+from .systems import DAMPING, LAM, remembering
 from .validate import Floats
 
 
@@ -73,10 +73,12 @@ class PolicySearchSettings:
         def on_head(length: int) -> Objective:
             head = path if length == len(path) else path.head(length)
             if objective == "traces":
-                return PathEvaluator(head, features, discount, self.lam, **options)
+                return remembering(PathEvaluator(head, features, discount, self.lam, **options))
             model, weights = empirical_mdp(head, discount), head.frequencies()
-            return ExactEvaluator(
-                model, features, head.behaviour, self.lam, weights=weights, **options
+            return remembering(
+                ExactEvaluator(
+                    model, features, head.behaviour, self.lam, weights=weights, **options
+                )
             )
 
         on_head(len(path))  # checks the arguments now

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from . import compiled, markov, tables, validate
-from .paths import SamplePath
+from .paths import SamplePath, unchecked_path
 from .validate import Floats, Seed
 
 
@@ -119,12 +119,12 @@ class MDP:
         first = np.searchsorted(starts, np.arange(self.n_states + 1))
         running = np.concatenate([[0], np.cumsum(chances[possible])])
         cumulative = running[1:] - running[first[starts]]
-        moves = np.empty(n_steps, np.intp)
-        compiled.walk(start, rng.random(n_steps), first, cumulative, ends, moves)
+        moves = self._pairs[possible] % self.n_actions, self._rewards[possible], ends
 
-        states = np.concatenate([[start], ends[moves]])
-        actions = (self._pairs[possible] % self.n_actions)[moves]
-        return SamplePath(states, actions, self._rewards[possible][moves], behaviour)
+        states, actions = np.empty(n_steps + 1, np.intp), np.empty(n_steps, np.intp)
+        states[0], rewards = start, rng.random(n_steps)
+        compiled.walk(first, cumulative, moves, states, actions, rewards)
+        return unchecked_path(states, actions, rewards, behaviour.copy())
 
     def _chances(self, policies: Floats) -> Floats:
         """π(a|s) P(s, a, s') for every move, from (..., S, A) policies."""

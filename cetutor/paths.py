@@ -1,6 +1,6 @@
 """A logged sample path: all that the estimators and the search ever see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,10 +47,7 @@ class SamplePath:
                 f"actions[{t}] is {actions[t]}, to which behaviour gives probability 0 in state "
                 f"{states[t]}; pass the policy that really logged this path."
             )
-        checked = {"states": states, "actions": actions, "rewards": rewards, "behaviour": behaviour}
-        for name, values in checked.items():
-            values.flags.writeable = False
-            object.__setattr__(self, name, values)
+        _freeze(self, states, actions, rewards, behaviour)
 
     @property
     def n_states(self) -> int:
@@ -72,7 +69,9 @@ class SamplePath:
     def head(self, n_steps: int) -> "SamplePath":
         """The first `n_steps` steps, as a path of their own."""
         n = validate.count("n_steps", n_steps, 1, len(self))
-        return SamplePath(self.states[: n + 1], self.actions[:n], self.rewards[:n], self.behaviour)
+        return unchecked_path(
+            self.states[: n + 1], self.actions[:n], self.rewards[:n], self.behaviour
+        )
 
     def pairs(self) -> Ints:
         """Each step's state and action as one index, s A + a. Shape (N,)."""
@@ -81,3 +80,16 @@ class SamplePath:
     def frequencies(self) -> Floats:
         """The share of the steps that start in each state, which tends to ν_b. Shape (S,)."""
         return np.bincount(self.states[:-1], minlength=self.n_states) / len(self)
+
+
+def unchecked_path(states: Ints, actions: Ints, rewards: Floats, behaviour: Floats) -> SamplePath:
+    """A path from arrays that the library made itself, which need no check and no copy."""
+    path = object.__new__(SamplePath)
+    _freeze(path, states, actions, rewards, behaviour)
+    return path
+
+
+def _freeze(path: SamplePath, *arrays: Ints | Floats) -> None:
+    for field, values in zip(fields(path), arrays, strict=True):
+        values.flags.writeable = False
+        object.__setattr__(path, field.name, values)

@@ -19,7 +19,7 @@ from .results import Result
 from .systems import DAMPING, LAM, LinearEvaluator
 from .validate import Floats, Ints
 
-THREAD_WORK = 2_000_000  # steps times targets; below this a second thread costs more than it saves
+THREAD_WORK = 1_000_000  # steps times targets; below this a second thread costs more than it saves
 
 
 class PathEvaluator(LinearEvaluator):
@@ -48,19 +48,19 @@ class PathEvaluator(LinearEvaluator):
 
     def systems(self, targets: Floats, discount: float, lam: float) -> Floats:
         n_targets, n_columns = len(targets), self.white.shape[1] + 1
-        ratios = _aligned_zeros(self.behaviour.size, n_targets)
-        ratios[:] = importance_ratios(targets, self.behaviour).reshape(n_targets, -1).T
+        # Spare lanes round the batch up to whole vectors, which is quicker than a ragged end.
+        n_lanes = n_targets if n_targets < 3 else 8 * math.ceil(n_targets / 8)
+        ratios = _aligned_zeros(self.behaviour.size, n_lanes)
+        ratios[:, :n_targets] = importance_ratios(targets, self.behaviour).reshape(n_targets, -1).T
         ratios[ratios < 1e-40] = 0  # their products would be subnormal, which is very slow
         # The columns of [A | b] do not interact, so each thread takes some.
-        n_threads = min(
-            compiled.N_THREADS, n_columns, 1 + len(self.path) * n_targets // THREAD_WORK
-        )
+        n_threads = min(compiled.N_THREADS, n_columns, 1 + len(self.path) * n_lanes // THREAD_WORK)
         mine, *others = np.array_split(np.arange(n_columns), n_threads)
         sweep = partial(self._columns, ratios, discount, lam)
         with ThreadPoolExecutor() as pool:
             running = [pool.submit(sweep, columns) for columns in others]
             parts = [sweep(mine), *(part.result() for part in running)]
-        systems = np.concatenate(parts).transpose(2, 1, 0) / len(self.path)
+        systems = np.concatenate(parts).transpose(2, 1, 0)[:n_targets] / len(self.path)
         _require_finite(systems)
         return systems
 

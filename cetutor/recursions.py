@@ -19,7 +19,9 @@ def next_threshold(threshold: float, y: float, rho: float, step: float) -> float
     >>> next_threshold(0.0, y=5.0, rho=0.25, step=1.0)
     0.75
     """
-    return threshold + step * ((1 - rho) * (y >= threshold) - rho * (y <= threshold))
+    up = 1.0 - rho if y >= threshold else 0.0
+    down = rho if y <= threshold else 0.0
+    return threshold + step * (up - down)
 
 
 def next_mean(mean: Floats, x: Floats, weight: float, step: float) -> Floats:
@@ -36,7 +38,7 @@ def next_cov(cov: Floats, mean: Floats, x: Floats, weight: float, step: float) -
 
 def next_gate(gate: float, threshold: float, previous_threshold: float, step: float) -> float:
     """T moves towards 1 while the model's threshold beats the previous model's, else towards -1."""
-    return gate + step * ((1 if threshold > previous_threshold else -1) - gate)
+    return gate + step * ((1.0 if threshold > previous_threshold else -1.0) - gate)
 
 
 def next_model(theta: Floats, xi: Floats, step: float) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -83,6 +84,19 @@ class LinearEvaluator(ABC):
         half = self.systems(self.behaviour[np.newaxis], 1.0, 0.0)[0, :, :-1]
         sizes, axes = np.linalg.eigh(half + half.T)
         return np.asarray(axes * np.sqrt(np.maximum(sizes, 0)) @ axes.T)
+
+
+def remembering(score: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
+    """`score`, computed once per policy. Many a sharp w gives a policy that was scored before."""
+    known: dict[int, float] = {}
+
+    def remembered(targets: Floats) -> Floats:
+        keys = [hash(target.tobytes()) for target in targets.round(14)]
+        if new := {key: i for i, key in enumerate(keys) if key not in known}:
+            known.update(zip(new, score(targets[list(new.values())]), strict=True))
+        return np.array([known[key] for key in keys])
+
+    return remembered
 
 
 def damped_solve(systems: Floats, eta: float) -> Floats:

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 import cetutor as ct
 
+UNSEEN_SEEDS = range(9000, 9020)  # no default was chosen by looking at these
+
 
 def for_many_seeds(test):
     """A seeded property test: `seed` takes 25 values, the same ones every run."""
@@ -23,6 +25,20 @@ def random_problem(seed, max_states=8):
     features = rng.normal(size=(n, rng.integers(1, n + 1)))
     target, behaviour = rng.dirichlet(np.full(n_actions, 5), (2, n))
     return transitions, rewards, mdp, features, target, behaviour
+
+
+def random_chain(seed):
+    """50 to 300 states, with one goal or two anywhere."""
+    rng = np.random.default_rng(seed)
+    n = rng.integers(50, 301)
+    return ct.chain_walk(n, rng.choice(n, 1 + seed % 2, replace=False))
+
+
+def chain_task(mdp, n_steps=200_000, seed=0):
+    """A uniform path on a chain, its features and its policy class."""
+    features = ct.rbf_features(mdp.n_states)
+    path = mdp.sample_path(mdp.uniform_policy(), n_steps, rng=seed)
+    return path, features, ct.SoftmaxPolicies(ct.action_features(features))
 
 
 def lstd_system(path, features, target, discount, lam):

@@ -8,23 +8,17 @@ from numpy.testing import assert_allclose, assert_array_equal
 import cetutor as ct
 from cetutor import control_settings
 
-from .plain import for_many_seeds, random_problem
-
-UNSEEN_SEEDS = range(9000, 9020)  # no default was chosen by looking at these
-
-
-def task(mdp, seed, n_steps=200_000):
-    features = ct.rbf_features(mdp.n_states)
-    path = mdp.sample_path(mdp.uniform_policy(), n_steps, rng=seed)
-    return path, features, ct.SoftmaxPolicies(ct.action_features(features))
+from .plain import UNSEEN_SEEDS, chain_task, for_many_seeds, random_chain, random_problem
 
 
 def found_value(mdp, seed, **settings):
-    return mdp.value(ct.policy_search(*task(mdp, seed), rng=seed, **settings).policy).mean()
+    return mdp.value(
+        ct.policy_search(*chain_task(mdp, seed=seed), rng=seed, **settings).policy
+    ).mean()
 
 
 SMALL = ct.chain_walk(40, (13,))
-SMALL_TASK = task(SMALL, 0, 10_000)
+SMALL_TASK = chain_task(SMALL, 10_000)
 
 
 def test_the_default_search_finds_both_goals():
@@ -36,9 +30,7 @@ def test_the_default_search_finds_both_goals():
 def test_the_same_defaults_work_on_random_chains():
     shares = []
     for seed in UNSEEN_SEEDS:
-        rng = np.random.default_rng(seed)
-        n = rng.integers(50, 301)
-        mdp = ct.chain_walk(n, rng.choice(n, 1 + seed % 2, replace=False))
+        mdp = random_chain(seed)
         shares.append(found_value(mdp, seed) / mdp.value(mdp.optimal_policy()).mean())
     assert np.median(shares) >= 0.85
 
@@ -100,7 +92,7 @@ def test_a_path_length_schedule_scores_on_the_head_and_judges_on_the_whole():
 def test_the_search_copes_with_tiny_budgets_and_one_parameter():
     assert len(ct.policy_search(*SMALL_TASK, n_steps=2).history.scores) == 2
     mdp = ct.chain_walk(10, (9,))
-    path, features, _ = task(mdp, 0, 5000)
+    path, features, _ = chain_task(mdp, 5000)
     lean = ct.SoftmaxPolicies(np.tile([[0], [1]], (10, 1, 1)))
     assert ct.policy_search(path, features, lean).policy[:, 1].min() > 0.99
 
@@ -125,7 +117,7 @@ def test_lspi_reports_convergence_cycling_and_its_cap():
     assert_allclose(model.value(result.policy), model.value(model.optimal_policy()))
     assert ct.lspi(path, tabular, max_iterations=2).outcome == "capped"
     psi = ct.action_features(ct.rbf_features(40))
-    runs = [ct.lspi(task(SMALL, seed, 2000)[0], psi) for seed in range(30)]
+    runs = [ct.lspi(chain_task(SMALL, 2000, seed)[0], psi) for seed in range(30)]
     cycling = [run for run in runs if run.outcome == "cycled"]
     assert cycling
     for run in cycling:
