@@ -146,7 +146,7 @@ class Search:
         settings = self.settings
 
         def move(theta: Floats, xi: Floats, step: float) -> Floats:
-            return settings.parts.next_model(theta.copy(), xi.copy(), step)
+            return np.asarray(settings.parts.next_model(np.array(theta), np.array(xi), step))
 
         [step] = settings.steps("model_step", self.step - 1, 1)
         [average_step] = settings.steps("average_step", self.step - 1, 1)
