@@ -236,7 +236,7 @@ def schedule_errors(first: float, power: float) -> Floats:
     for t, scores in enumerate(np.random.default_rng(0).normal(20, 1, (2000, 200)), start=1):
         step, pairs = schedule(t), zip(thresholds, scores.tolist(), strict=True)
         thresholds = [recursions.next_threshold(old, y, 0.1, step) for old, y in pairs]
-    return np.array(thresholds) - NormalDist(20, 1).inv_cdf(0.9)
+    return np.asarray(np.subtract(thresholds, NormalDist(20, 1).inv_cdf(0.9)))
 
 
 def _arrives_and_settles(schedule: tuple[float, float]) -> str | None:
