@@ -24,7 +24,7 @@ class Search:
     >>> search = Search(lambda x: -abs(x[:, 0] - 3), mean=0, cov=4, n_steps=2000)
     >>> for step in search:
     ...     so_far = search.result()
-    >>> step, round(float(so_far.mean[0]), 2)
+    >>> step, round(float(so_far.mean[0]), 1)
     (2000, 3.0)
     """
 

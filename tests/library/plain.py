@@ -59,8 +59,3 @@ def letters(policy):
 
 def constant_policy(n_states, p_right):
     return np.tile([1 - p_right, p_right], (n_states, 1))
-
-
-def two_peaks(x):
-    """Rubinstein and Kroese's function: a maximum at 2 and a trap at -2."""
-    return np.exp(-((x[:, 0] - 2) ** 2)) + 0.8 * np.exp(-((x[:, 0] + 2) ** 2))

@@ -4,8 +4,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import cetutor as ct
+from cetutor.landscapes import two_peaks
 
-from .plain import for_many_seeds, two_peaks
+from .plain import for_many_seeds
 
 
 def bowl(x):
