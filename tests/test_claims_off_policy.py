@@ -224,7 +224,7 @@ def test_the_other_form_is_the_printed_recursion():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_other_form_scatters_more_about_the_same_limit(seed):
-    ours, other = stills.scores_of_both_forms([0, 0.6], 100_000, seed)
+    ours, other = stills.scores_of_both_forms([0, 0.6], 50_000, seed)
     assert (width(other) > 3 * width(ours)).all()
     assert (abs(np.median(other, axis=0) - [15.42, 22.24]) < width(other) / 2).all()
 

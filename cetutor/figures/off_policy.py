@@ -167,9 +167,9 @@ def scores_of_both_forms(lams: Sequence[float], n_steps: int, seed: int = 0) -> 
 
 
 @style.applied()
-def two_forms(n_steps: int = 100_000) -> Picture:
+def two_forms(n_steps: int = 50_000) -> Picture:
     """The scatter of the two usual traces about their common limit."""
-    lams = [0, 0.2, 0.4, 0.6]
+    lams = [0, 0.3, 0.6]
     limits = [
         ct.behaviour_objective(SHORT_CHAIN, FEATURES, heading(0.9), heading(0.5), lam)
         for lam in lams
