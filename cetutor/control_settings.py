@@ -92,6 +92,8 @@ def preset_settings(preset: str, dimension: int) -> dict[str, Any]:
     # Short rounds need a quick gate; more dimensions need more steps and a longer memory of elites.
     size = max(dimension, 5)
     full = {"n_steps": 600 * size, "moment_step": 1 / size, "threshold_step": 0.2, "gate_step": 0.3}
+    # More dimensions give more ways to fit the traces' noise, which shorter traces reduce.
+    full["lam"] = LAM * max((5 / size) ** 0.5, 0.5)
     presets = {"full": full | {"block": 32}, "damped": damped, "paper": damped | literal}
     if preset not in presets:
         raise ValueError(f'preset is {preset!r}; choose "full", "damped" or "paper".')
