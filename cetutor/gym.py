@@ -27,8 +27,8 @@ def from_gymnasium(env: Any, discount: float = 0.99) -> MDP:
     - Outcomes of one action that share a next state become one move with their mean reward.
     - Time limits are ignored.
 
-    A value therefore counts all later episodes too. If an episode lasts T steps and its expected
-    discounted return is G, a fresh start is worth V = G + E[γ^(T+1)] V. This favours short episodes
+    A value therefore counts all later episodes too. If an episode lasts L steps and its expected
+    discounted return is G, a fresh start is worth V = G + E[γ^(L+1)] V. This favours short episodes
     when G is positive, so the best policy can differ from the best for a single episode.
     Assumption A1 holds for any policy that can end the episode from every state.
     """
