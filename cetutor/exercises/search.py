@@ -135,33 +135,33 @@ def _margins(rng: np.random.Generator) -> Cases:
 @exercise(
     cases=_margins,
     hints=[
-        "The vector g is `cov @ a / (a @ cov @ a)`, and w = u + g aᵀw. Now fix aᵀw at `margin`.",
-        "The mean moves by g times the gap from `a @ mean` to `margin`. The covariance is u's: "
-        "`cov` less the covariance of g aᵀw.",
+        "The vector g is `cov @ v / (v @ cov @ v)`, and w = g vᵀw + u. Now fix vᵀw at `margin`.",
+        "The mean moves by g times the gap from `v @ mean` to `margin`. The covariance is u's: "
+        "`cov` less the covariance of g vᵀw.",
     ],
 )
-def hold_margin(mean: Floats, cov: Floats, a: Floats, margin: float) -> tuple[Floats, Floats]:
-    """Return the mean and covariance of w ~ N(mean, cov), given that a @ w equals `margin`."""
-    g = cov @ a / (a @ cov @ a)
-    return mean + g * (margin - a @ mean), cov - np.outer(g, cov @ a)
+def hold_margin(mean: Floats, cov: Floats, v: Floats, margin: float) -> tuple[Floats, Floats]:
+    """Return the mean and covariance of w ~ N(mean, cov), given that v @ w equals `margin`."""
+    g = cov @ v / (v @ cov @ v)
+    return mean + g * (margin - v @ mean), cov - np.outer(g, cov @ v)
 
 
 @hold_margin.mistake("The mean is right, but `cov` is unchanged, so draws would lose the margin.")
-def _(mean: Floats, cov: Floats, a: Floats, margin: float) -> tuple[Floats, Floats]:
-    return hold_margin(mean, cov, a, margin)[0], cov
+def _(mean: Floats, cov: Floats, v: Floats, margin: float) -> tuple[Floats, Floats]:
+    return hold_margin(mean, cov, v, margin)[0], cov
 
 
-@hold_margin.mistake("Move by the gap between `margin` and `a @ mean`, not by all of `margin`.")
-def _(mean: Floats, cov: Floats, a: Floats, margin: float) -> tuple[Floats, Floats]:
-    return hold_margin(mean, cov, a, margin + a @ mean)
+@hold_margin.mistake("Move by the gap between `margin` and `v @ mean`, not by all of `margin`.")
+def _(mean: Floats, cov: Floats, v: Floats, margin: float) -> tuple[Floats, Floats]:
+    return hold_margin(mean, cov, v, margin + float(v @ mean))
 
 
-@hold_margin.mistake("The mean moves the wrong way: the gap is `margin - a @ mean`.")
-def _(mean: Floats, cov: Floats, a: Floats, margin: float) -> tuple[Floats, Floats]:
-    return hold_margin(mean, cov, a, 2 * a @ mean - margin)
+@hold_margin.mistake("The mean moves the wrong way: the gap is `margin - v @ mean`.")
+def _(mean: Floats, cov: Floats, v: Floats, margin: float) -> tuple[Floats, Floats]:
+    return hold_margin(mean, cov, v, 2 * float(v @ mean) - margin)
 
 
-@hold_margin.mistake("The covariance of g aᵀw is g gᵀ times the variance of aᵀw, `a @ cov @ a`.")
-def _(mean: Floats, cov: Floats, a: Floats, margin: float) -> tuple[Floats, Floats]:
-    g = cov @ a / (a @ cov @ a)
-    return hold_margin(mean, cov, a, margin)[0], cov - np.outer(g, g)
+@hold_margin.mistake("The covariance of g vᵀw is g gᵀ times the variance of vᵀw, `v @ cov @ v`.")
+def _(mean: Floats, cov: Floats, v: Floats, margin: float) -> tuple[Floats, Floats]:
+    g = cov @ v / (v @ cov @ v)
+    return hold_margin(mean, cov, v, margin)[0], cov - np.outer(g, g)

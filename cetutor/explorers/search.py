@@ -81,7 +81,7 @@ def _search(
     additions: str,
     seed: int,
 ) -> Iterator[tuple[float, Progress]]:
-    settings = ADDITIONS[additions] | {
+    settings: dict[str, Any] = ADDITIONS[additions] | {
         "rho": rho,
         "zeta": zeta,
         "lam": lam,
@@ -110,9 +110,10 @@ def _search_backdrop(figure: Figure) -> Any:
     answer_panels(policy, value, CHAIN)
     policy.set_title("best policy so far")
     thresholds.set(xlim=(0, N_STEPS), xlabel="step t", ylabel="score")
-    spreads.set(xlim=(0, N_STEPS), xlabel="step t", ylabel="first model = 1")
-    spreads.set(yscale="log", ylim=(3e-3, 40), title="spread of the model")
+    spreads.set(xlim=(0, N_STEPS), xlabel="step t", ylabel="standard deviation")
+    spreads.set(yscale="log", ylim=(3e-3, 40), title="spread of the model, relative to the first")
     spreads.minorticks_off()
+    spreads.yaxis.set_major_formatter("{x:g}")
     return axes.ravel()
 
 
@@ -123,7 +124,7 @@ def _round_up(x: float) -> float:
 
 
 def _mark_restarts(ax: Any, starts: Any) -> None:
-    look = {"color": "#999999", "linewidth": 0.8, "zorder": 1}
+    look = {"linewidth": 1.2, "zorder": 1, **style.MUTED}
     ax.vlines(starts[1:], 0, 1, transform=ax.get_xaxis_transform(), label="restart", **look)
 
 
@@ -137,7 +138,7 @@ def _draw_thresholds(ax: Any, result: PolicySearchResult) -> None:
     top = _round_up(max(abs(now).max(), result.score))
     ax.set_ylim(-top if now.min() < -0.1 * top else 0, 1.05 * top)
     ax.axhline(result.score, linewidth=1, **style.LEARNED)
-    look = {"label": "previous threshold", "linewidth": 1, **style.MUTED}
+    look = {"label": "previous threshold", "linewidth": 1, "color": "#777777"}
     _plot_valid(ax, np.arange(len(now)), previous, np.isfinite(previous), **look)
     ax.plot(now, label="threshold", linewidth=1, **style.THRESHOLD)
     updates = np.setdiff1d(result.history.update_steps, result.round_starts)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from cetutor.figures import chain, style
@@ -47,7 +48,7 @@ def _score_plane(ax: Axes, score: Score, x: tuple[float, float], y: tuple[float,
     grid = np.meshgrid(np.linspace(*x, 90), np.linspace(*y, 70))
     scores = score(_weights(np.dstack(grid).reshape(-1, 2))).reshape(grid[0].shape)
     shading = ax.pcolormesh(*grid, scores, cmap=style.SURFACE, vmin=0, shading="gouraud")
-    ax.figure.colorbar(shading, label="score")
+    ax.figure.colorbar(shading, label="score", shrink=0.8, ticks=MaxNLocator(4))
     ax.set(xlim=x, ylim=y, xlabel="d₀", ylabel="d₁", aspect="equal")
     ax.grid(False)
 
@@ -92,6 +93,7 @@ def settling(score: Score, history: History) -> Picture:
         steps = np.append(history.update_steps, len(history.scores))
         spreads.step(steps, np.append(spread, spread[-1]), where="post", label=label, **look)
     spreads.set(xlabel="step t", ylabel="standard deviation", yscale="log")
+    spreads.yaxis.set_major_formatter("{x:g}")
     spreads.locator_params("x", nbins=4)
     alt = (
         "The model moves into the wedge. It narrows across it, and stays wide in other directions."
@@ -104,7 +106,7 @@ def promise_and_truth(mdp: MDP, policy: Floats, history: History) -> Picture:
     """The scores that a search met, beside the true value of the policy it returned."""
     figure = style.figure()
     scores, values = figure.subplots(1, 2)
-    scores.plot(history.scores, ".", label="candidates", color=style.MUTED.color, markersize=2)
+    scores.plot(history.scores, ".", label="candidates", color="#999999", markersize=2)
     scores.plot(history.thresholds, label="threshold", **style.THRESHOLD)
     scores.axhline(1 / (1 - mdp.discount), label="1/(1 − γ)", linewidth=1, **style.EXACT)
     scores.set_yscale("symlog", linthresh=1)
@@ -137,14 +139,13 @@ def comparison(mdp: MDP, learned: Mapping[str, Sequence[ArrayLike]]) -> Picture:
     figure = style.figure(height=4.0)
     curves, dots = figure.subplots(1, 2, width_ratios=[5, 3])
     optimal = mdp.value(mdp.optimal_policy())
-    chain.value_panel(curves).set_title("mean over the paths, and the band from worst to best")
+    chain.value_panel(curves).set_title("each path (thin) and their mean (thick)")
     curves.plot(optimal, label="optimal", linewidth=1.1, zorder=5, **style.OPTIMAL)
     dots.axhline(optimal.mean(), linewidth=1.1, **style.OPTIMAL)
     for i, (name, policies) in enumerate(learned.items()):
         values, look = mdp.value(np.asarray(policies)), METHOD_LOOKS[i]
-        curves.plot(values.mean(axis=0), label=name, **look)
-        band = values.min(axis=0), values.max(axis=0)
-        curves.fill_between(range(mdp.n_states), *band, color=look.color, alpha=0.13, lw=0)
+        curves.plot(values.mean(axis=0), label=name, linewidth=2.2, **look)
+        curves.plot(values.T, color=look.color, linewidth=0.6, alpha=0.35, zorder=1.5)
         places = i + np.linspace(-0.3, 0.3, len(values))
         dots.plot(places, values.mean(axis=1), "o", color=look.color, markersize=4, alpha=0.8)
     dots.set_xticks(range(len(learned)), list(learned), rotation=25, ha="right")

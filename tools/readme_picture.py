@@ -1,0 +1,32 @@
+"""Photograph the Algorithm 2 explorer in JupyterLab, for the README."""
+
+import io
+import sys
+import tempfile
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT / "tests"))
+
+from browser.jupyterlab import jupyterlab, write_notebook  # noqa: E402
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        code = "from cetutor import explorers\nexplorers.search.algorithm_2()"
+        write_notebook(Path(folder) / "picture.ipynb", code)
+        with jupyterlab(folder, height=1400) as lab, lab.open("picture.ipynb") as notebook:
+            notebook.run_all()
+            [view] = notebook.explorers()
+            notebook.page.wait_for_timeout(1000)  # for the last frame to be painted
+            top = view.area.locator(".cetutor-explorer").bounding_box()
+            bottom = view.picture.bounding_box()
+            clip = top | {"height": bottom["y"] + bottom["height"] - top["y"]}
+            image = Image.open(io.BytesIO(notebook.page.screenshot(clip=clip))).convert("RGB")
+    ImageOps.expand(image, 12, "white").save(ROOT / "docs" / "algorithm-2.png", optimize=True)
+
+
+if __name__ == "__main__":
+    main()
