@@ -32,6 +32,7 @@ METHODS = {
     "without smoothing": searching(smoothing=0),
     "without damping or smoothing": searching(damping=0),
     "without restarts": searching(restarts=0),
+    "with the model frozen in each round": searching(gate_level=1),
     "from Σ₀ = I": searching(cov=1),
     "without `keep_best`": searching(keep_best=False),
     "on the empirical model": searching(objective="empirical"),

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import restarts, validate
 from .control_settings import policy_search_settings
+from .features import whitening
 from .gaussian import Gaussian, evaluate
 from .paths import SamplePath
 from .policies import SoftmaxPolicies
@@ -66,7 +67,9 @@ class PolicySearch:
         )
         directions = restarts.identifiable_directions(policies, self.visited)
         self.dimension = directions.shape[1]
-        self.settings, search = policy_search_settings(preset, self.dimension, settings)
+        features = validate.features(features, path.n_states)
+        tabular = whitening(features, self.visited).shape[1] == np.count_nonzero(self.visited)
+        self.settings, search = policy_search_settings(preset, self.dimension, tabular, settings)
         self.n_steps, self.search_settings = search.n_steps, vars(search)
         self.initial = self.settings.initial_model(restarts.SHARPNESS * directions)
         self.scorer = self.settings.scorer(path, features, discount)

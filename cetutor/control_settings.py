@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from . import validate
 from .exact import ExactEvaluator
 from .gaussian import Gaussian, Objective, gaussian
-from .paths import SamplePath
+from .paths import SamplePath, unchecked_path
 from .prediction import PathEvaluator
 from .problems import empirical_mdp
 from .search_settings import SearchSettings
-from .systems import DAMPING, LAM, remembering
+from .systems import DAMPING, LAM, LinearEvaluator, remembering
 from .validate import Floats
 
 
@@ -26,6 +26,7 @@ class PolicySearchSettings:
     lam: float = LAM  #: λ
     damping: float = DAMPING  #: 0 is the paper's estimator, and turns smoothing off too
     smoothing: float = 5.0  #: see `LinearEvaluator`
+    centre_rewards: bool = True  #: estimate from the rewards less their median, then add it back
     #: "traces", "empirical" (Lemma 1 on the path's model), or a function (B, S, A) -> (B,)
     objective: str | Objective = "traces"
     #: steps of the path used at search step t = 1, 2, ...: a number or a function; all by default
@@ -69,31 +70,43 @@ class PolicySearchSettings:
             raise ValueError(f"This path {problem}, so all policies look alike; use a longer one.")
         options: dict[str, Any] = {"damping": self.damping, "smoothing": self.smoothing}
 
+        # Damping pulls values towards 0, so 0 should be the typical reward, whatever its origin.
+        typical = float(np.median(path.rewards)) if self.centre_rewards else 0.0
+        offset = typical / (1 - validate.discount(discount))
+        centred = unchecked_path(path.states, path.actions, path.rewards - typical, path.behaviour)
+
         @functools.lru_cache(2)
         def on_head(length: int) -> Objective:
-            head = path if length == len(path) else path.head(length)
+            head = centred.head(length)
+            evaluator: LinearEvaluator
             if objective == "traces":
-                return remembering(PathEvaluator(head, features, discount, self.lam, **options))
-            model, weights = empirical_mdp(head, discount), head.frequencies()
-            return remembering(
-                ExactEvaluator(
+                evaluator = PathEvaluator(head, features, discount, self.lam, **options)
+            else:
+                model, weights = empirical_mdp(head, discount), head.frequencies()
+                evaluator = ExactEvaluator(
                     model, features, head.behaviour, self.lam, weights=weights, **options
                 )
-            )
+            return remembering(lambda targets: evaluator(targets) + offset)
 
         on_head(len(path))  # checks the arguments now
         return on_head
 
 
-def preset_settings(preset: str, dimension: int) -> dict[str, Any]:
-    """What a preset changes from the fields' own defaults, when w has `dimension` useful axes."""
+def preset_settings(preset: str, dimension: int, tabular: bool) -> dict[str, Any]:
+    """What a preset changes from the fields' own defaults, when w has `dimension` useful axes.
+
+    `tabular` says that the prediction features can draw any function of the visited states.
+    """
     damped = {"smoothing": 0.0, "cov": 1.0, "restarts": 0, "keep_best": False, "n_steps": 5_000}
+    damped["centre_rewards"] = False
     literal = {"damping": 0.0, "scale_threshold": False, "normalise_weights": False}
     # Short rounds need a quick gate; more dimensions need more steps and a longer memory of elites.
     size = max(dimension, 5)
     full = {"n_steps": 600 * size, "moment_step": 1 / size, "threshold_step": 0.2, "gate_step": 0.3}
     # More dimensions give more ways to fit the traces' noise, which shorter traces reduce.
     full["lam"] = LAM * max((5 / size) ** 0.5, 0.5)
+    if tabular:  # no bias for traces to remove, and no poles to damp
+        full |= {"lam": 0.0, "damping": 0.0}
     presets = {"full": full | {"block": 32}, "damped": damped, "paper": damped | literal}
     if preset not in presets:
         raise ValueError(f'preset is {preset!r}; choose "full", "damped" or "paper".')
@@ -101,10 +114,10 @@ def preset_settings(preset: str, dimension: int) -> dict[str, Any]:
 
 
 def policy_search_settings(
-    preset: str, dimension: int, given: dict[str, Any]
+    preset: str, dimension: int, tabular: bool, given: dict[str, Any]
 ) -> tuple[PolicySearchSettings, SearchSettings]:
     """The preset with the `given` settings on top, split between the two kinds."""
     validate.setting_names(given, PolicySearchSettings, SearchSettings)
-    chosen = preset_settings(preset, dimension) | given
+    chosen = preset_settings(preset, dimension, tabular) | given
     own = {f.name: chosen.pop(f.name) for f in fields(PolicySearchSettings) if f.name in chosen}
     return PolicySearchSettings(**own), SearchSettings(**chosen)

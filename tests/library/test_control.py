@@ -89,6 +89,22 @@ def test_a_path_length_schedule_scores_on_the_head_and_judges_on_the_whole():
     assert SMALL.value(growing.policy).mean() > 35
 
 
+def test_the_rewards_zero_and_unit_do_not_matter():
+    path, features, policies = SMALL_TASK
+    moved = ct.SamplePath(path.states, path.actions, 4 * path.rewards - 100, path.behaviour)
+    plain, other = (ct.policy_search(log, features, policies) for log in (path, moved))
+    assert other.score == pytest.approx(4 * plain.score - 100 / (1 - 0.99), abs=1e-2)
+    assert_allclose(SMALL.value(other.policy), SMALL.value(plain.policy), rtol=0.02)
+
+
+def test_with_a_table_of_features_the_score_is_the_value_in_the_paths_model():
+    path, _, policies = SMALL_TASK
+    result = ct.policy_search(path, np.eye(40), policies)
+    value = path.frequencies() @ ct.empirical_mdp(path).value(result.policy)
+    assert result.score == pytest.approx(value, rel=1e-2)
+    assert SMALL.value(result.policy).mean() > 35
+
+
 def test_the_search_copes_with_tiny_budgets_and_one_parameter():
     assert len(ct.policy_search(*SMALL_TASK, n_steps=2).history.scores) == 2
     mdp = ct.chain_walk(10, (9,))
