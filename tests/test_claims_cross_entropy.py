@@ -23,7 +23,7 @@ def test_more_of_the_first_pictures_elite_lie_on_the_lower_peak():
     select = figures.one_round().figure.axes[1]
     [elite] = [line.get_xdata() for line in select.lines if line.get_label() == "elite"]
     assert len(elite) == 8
-    assert (elite < 0).sum() > 4
+    assert (elite < 0).sum() == 5
 
 
 def higher_share(numbers):

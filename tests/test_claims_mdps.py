@@ -98,6 +98,13 @@ def test_the_softmax_exercise_is_the_librarys():
     assert exercises.softmax_policy(w, psi, 0.01) == approx(ct.SoftmaxPolicies(psi, 0.01)(w))
 
 
+def test_without_slips_any_split_between_the_goals_is_stationary():
+    moves = ct.chain_walk(slip=0).chain(LANDMARKS["two goals"])
+    for pair in ([99, 100], [199, 200]):
+        crowd = np.isin(S, pair) / 2
+        assert crowd @ moves == approx(crowd)
+
+
 def test_the_first_path_shown_lingers_on_the_right():
     shares = explorers.occupancy.numbers()
     assert shares.sampled[240:].sum() > 0.1 > 100 * shares.exact[240:].sum()
@@ -116,7 +123,8 @@ def test_a_million_uniform_steps_still_misplace_visits():
 
 def test_the_printed_steps_hold_a_slip():
     path = MDP.sample_path(LANDMARKS["uniform"], 9, rng=0)
-    assert (np.diff(path.states) != 2 * path.actions - 1).any()
+    assert np.flatnonzero(np.diff(path.states) != 2 * path.actions - 1).tolist() == [7]
+    assert path.states[7:9].tolist() == [256, 255]
 
 
 def test_most_short_paths_earn_nothing():

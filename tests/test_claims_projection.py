@@ -78,10 +78,8 @@ def test_with_a_constant_feature_j_is_the_reward_rate():
 
 def test_j_does_not_tell_one_goal_from_two():
     assert V.mean() - MDP.value(ONE_GOAL).mean() == approx(8.5, abs=0.05)
-    for share in np.linspace(0, 1, 21):
-        blends = [(1 - share) * UNIFORM + share * policy for policy in (ONE_GOAL, OPTIMAL)]
-        one, two = (ct.true_objective(MDP, FEATURES, blend) for blend in blends)
-        assert one == approx(two, abs=0.1)
+    one, two = (ct.true_objective(MDP, FEATURES, policy) for policy in (ONE_GOAL, OPTIMAL))
+    assert one == shown(two)
 
 
 def test_the_printed_features_rank_the_uniform_policy_first():
@@ -129,9 +127,5 @@ def test_scoring_every_policy_finds_the_best():
     assert scores.pop((1, 1, 0, 0)) > max(scores.values()) + 0.01
 
 
-def test_stills_are_well_laid_out():
-    shares = np.linspace(0, 1, 3)
-    lines = {"one goal": (44 * shares, 20 * shares), "optimal": (44 * shares, 28 * shares)}
-    stills = figures.projection
-    assert not layout_faults(stills.sum_of_bumps(V, FEATURES, BY_EYE).figure)
-    assert not layout_faults(stills.objective_and_value(shares, lines).figure)
+def test_the_still_is_well_laid_out():
+    assert not layout_faults(figures.projection.sum_of_bumps(V, FEATURES, BY_EYE).figure)

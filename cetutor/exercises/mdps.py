@@ -41,6 +41,16 @@ def _(P: Floats, R: Floats, policy: Floats, discount: float) -> Floats:
     return policy_value(P, R, np.full(R.shape, 1 / R.shape[1]), discount)
 
 
+@policy_value.mistake("P_w is right, but the rewards need weighting by `policy` too.")
+def _(P: Floats, R: Floats, policy: Floats, discount: float) -> Floats:
+    return policy_value(P, R.mean(axis=1, keepdims=True), policy, discount)
+
+
+@policy_value.mistake("You kept the lesson's 0.99; use `discount`.")
+def _(P: Floats, R: Floats, policy: Floats, discount: float) -> Floats:
+    return policy_value(P, R, policy, 0.99)
+
+
 @policy_value.mistake("Your P_w is transposed: row s should hold the chances of leaving s.")
 def _(P: Floats, R: Floats, policy: Floats, discount: float) -> Floats:
     backwards = np.einsum("sa,sat->ts", policy, P)
@@ -61,9 +71,10 @@ def _scores(rng: np.random.Generator) -> Cases:
     yield np.array([1.0]), np.array([[[0.0], [1.0]], [[2.0], [2.0]]]), 0.5
     for shape in ((3, 2, 4), (4, 3, 2)):
         yield rng.normal(size=shape[2]), rng.normal(size=shape), 2.0
-    # Scores too large for exp: first alike in all states, then far apart between states.
+    # Scores too large for exp: alike in all states, far apart between states, then within one.
     yield np.array([10.0]), np.array([[[1.0], [1.001]], [[1.002], [1.0]]]), 0.01
     yield np.array([10.0]), np.array([[[1.0], [1.001]], [[0.001], [0.0]]]), 0.01
+    yield np.array([10.0]), np.array([[[2.0], [0.0]], [[1.999], [2.0]]]), 0.01
 
 
 @exercise(
@@ -97,6 +108,12 @@ def _(w: Floats, policy_features: Floats, temperature: float) -> Floats:
 def _(w: Floats, policy_features: Floats, temperature: float) -> Floats:
     logits = policy_features @ w / temperature
     return _normalised(np.exp(logits - logits.max()))
+
+
+@softmax_policy.mistake("Logits above the mean can still overflow. Subtract the largest logit.")
+def _(w: Floats, policy_features: Floats, temperature: float) -> Floats:
+    logits = policy_features @ w / temperature
+    return _normalised(np.exp(logits - logits.mean(axis=1, keepdims=True)))
 
 
 @softmax_policy.mistake("You multiplied by the temperature; divide by it.")

@@ -31,7 +31,7 @@ def bumps(n_states: int, centres: Floats, width: float) -> Floats:
     return np.exp(-(distances**2) / (2 * width**2))
 
 
-@bumps.mistake("The 2 is missing from the denominator 2 v².")
+@bumps.mistake("The 2 is missing from the denominator 2σ².")
 def _(n_states: int, centres: Floats, width: float) -> Floats:
     return bumps(n_states, centres, width) ** 2
 
@@ -39,6 +39,11 @@ def _(n_states: int, centres: Floats, width: float) -> Floats:
 @bumps.mistake("The width should be squared.")
 def _(n_states: int, centres: Floats, width: float) -> Floats:
     return bumps(n_states, centres, width**0.5)
+
+
+@bumps.mistake("You multiplied by σ². Put brackets round the whole denominator.")
+def _(n_states: int, centres: Floats, width: float) -> Floats:
+    return bumps(n_states, centres, 1 / width)
 
 
 @bumps.mistake("Your states start at 1; count them from 0.")

@@ -65,8 +65,8 @@ def _draw_g(ax: Any, g: Floats) -> None:
 def _target_backdrop(figure: Figure) -> Any:
     scores, densities = figure.subplots(1, 2)
     peaks_panel(scores)
-    densities.plot(LINE, density(0, 9), label="model N(0, 9)", **style.MODEL)
-    densities.set(xlim=(-6, 6), xlabel="candidate x", ylabel="density")
+    densities.set(xlim=(-6, 6), ylim=(0, 1.08), xlabel="candidate x")
+    densities.set_ylabel("density / highest of gₜ")
     return scores, densities
 
 
@@ -76,8 +76,9 @@ def _draw_target(axes: Any, target: Target) -> None:
     elite = np.where(threshold <= HEIGHTS, HEIGHTS, np.nan)
     scores.plot(LINE, elite, linewidth=4, label="elite", **style.ELITE)
     scores.set_title(f"threshold {threshold:.2f}")
-    _draw_g(densities, target.g)
-    densities.set_ylim(0, next(top for top in (1, 2, 5, 15) if top > target.g.max()))
+    top = target.g.max()
+    densities.plot(LINE, density(0, 9) / top, label="model N(0, 9)", **style.MODEL)
+    _draw_g(densities, target.g / top)
     densities.set_title(f"{target.g[LINE > 0].sum() * SPACING:.0%} of gₜ is on the higher peak")
 
 
@@ -126,7 +127,7 @@ def _fit_backdrop(figure: Figure) -> Any:
     densities, surface = figure.subplots(1, 2)
     mean, sd = _best_fit()
     _draw_g(densities, _fixed_target().g)
-    densities.plot(LINE, density(mean, sd**2), label="Gaussian of eq. 4", **style.EXACT)
+    densities.plot(LINE, density(mean, sd**2), label="nearest Gaussian", **style.EXACT)
     densities.set(xlim=(-6, 6), ylim=(0, 1), xlabel="candidate x", ylabel="density")
     means, sds = np.meshgrid(np.linspace(-3.2, 3.2, 65), np.linspace(0.2, 4.2, 61))
     levels = [1.55, 1.6, 1.7, 1.9, 2.3, 3, 5]

@@ -39,22 +39,26 @@ def _turning_values(turn: int, discount: float) -> Floats:
     return np.asarray(_values_by_turn(discount)[turn])
 
 
-def _turning_backdrop(figure: Figure, discount: float) -> Any:
+def _turning_backdrop(figure: Figure) -> Any:
+    # Values grow as 1 / (1 - γ), so both axes show shares and need never change.
     left, right = figure.subplots(1, 2)
-    best = _optimal_values(discount)
-    chain.value_panel(left, 1.08 * best.max()).plot(best, label="optimal", **style.OPTIMAL)
-    chain.state_panel(right, "mean value", xlabel="turning state", xlim=(-5, 305))
-    right.axhline(best.mean(), **style.OPTIMAL)
-    right.plot(_values_by_turn(discount).mean(axis=1), label="every turn", **style.EXACT)
+    chain.state_panel(left, "V(s) / highest optimal value", ylim=(-0.03, 1.08))
+    chain.state_panel(right, "mean value / optimal", xlabel="turning state", ylim=(-0.03, 1.08))
+    right.set_xlim(-5, 305)
+    right.axhline(1, **style.OPTIMAL)
     return left, right
 
 
-def _turning_draw(axes: Any, values: Floats, turn: int) -> None:
+def _turning_draw(axes: Any, values: Floats, turn: int, discount: float) -> None:
     left, right = axes
-    left.plot(values, label="this policy", **style.TARGET)
+    best = _optimal_values(discount)
+    shares = _values_by_turn(discount).mean(axis=1) / best.mean()
+    left.plot(best / best.max(), label="optimal", **style.OPTIMAL)
+    left.plot(values / best.max(), label="this policy", **style.TARGET)
     left.set_title(f"R below state {turn}, L from there on")
-    right.plot(turn, values.mean(), "o", markersize=8, color=style.TARGET.color)
-    right.set_title(f"mean value {values.mean():.2f}")
+    right.plot(shares, label="every turn", **style.EXACT)
+    right.plot(turn, shares[turn], "o", markersize=8, color=style.TARGET.color)
+    right.set_title(f"mean value {values.mean():.2f}, {shares[turn]:.0%} of optimal")
 
 
 _TURNS = {*range(0, 301, 25), *range(95, 107), *range(195, 207)}
@@ -271,7 +275,7 @@ def _coverage_draw(axes: Any, numbers: Coverage, n_steps: int) -> None:
 
 
 coverage = Explorer(
-    title="A short path never meets a goal",
+    title="A short path can miss the goals",
     alt="Left, one random path wandering among the states, with the two goals marked. Right, the "
     "chance of meeting both goals, which rises from zero to one as paths grow to 200,000 steps.",
     controls={"n_steps": _path_length(_LONGEST, 1000), "seed": Seed()},

@@ -116,6 +116,8 @@ def _fit_draw(axes: Any, fit: Fit) -> None:
     above, below = axes
     draw_fit(above, fit.values, fit.fitted)
     above.set_title(f"error {fit.error:.2f} under ν, {fit.uniform_error:.2f} under equal weights")
+    centres = fit.features.argmax(axis=0)
+    above.plot(centres, 0 * centres, "^", color=FIT.color, label="centres of bumps")
     heights = fit.weights / fit.weights.max()
     below.fill_between(np.arange(len(heights)), heights, label="weights", **style.MUTED, alpha=0.6)
 
@@ -152,16 +154,18 @@ def _printed_fit(n_states: int, printed: bool) -> Fit:
     return _fit(_optimal_values(n_states), features, np.full(n_states, 1 / n_states))
 
 
-def _printed_backdrop(figure: Figure, n_states: int) -> Any:
+def _printed_backdrop(figure: Figure) -> Any:
     above, below = figure.subplots(2, sharex=True, height_ratios=(3, 1))
-    goals = _thirds(n_states)
-    chain.value_panel(above, 55, n_states=n_states, goals=goals).label_outer()
-    chain.state_panel(below, "features", n_states=n_states, goals=goals, ylim=(0, 1.1))
+    chain.value_panel(above, 55, goals=()).label_outer()
+    chain.state_panel(below, "features", goals=(), ylim=(0, 1.1))
     return above, below
 
 
-def _printed_draw(axes: Any, fit: Fit) -> None:
+def _printed_draw(axes: Any, fit: Fit, n_states: int) -> None:
     above, below = axes
+    for ax in axes:
+        chain.mark_goals(ax, _thirds(n_states))
+        ax.axvspan(n_states - 1, chain.N_STATES, label="beyond the wall", color="#EEEEEE")
     draw_fit(above, fit.values, fit.fitted)
     above.set_title(f"error {fit.error:.2f}")
     for bump, colour in zip(fit.features.T, style.shades(5), strict=True):
@@ -169,7 +173,7 @@ def _printed_draw(axes: Any, fit: Fit) -> None:
 
 
 printed_features = Explorer(
-    title="The printed features cover 50 states",
+    title="Features must reach the states that matter",
     alt="The optimal value function and its fit, above five bumps. On 300 states the printed "
     "bumps crowd the left end, and the fit is zero at both goals.",
     controls={
@@ -220,13 +224,13 @@ def _policy_iteration(equal_share: float, n_features: int) -> list[Round]:
 def _swing_backdrop(figure: Figure) -> Any:
     left, right = figure.subplots(1, 2)
     chain.state_panel(left, "value", n_states=4, goals=(1, 2), xlim=(-0.3, 3.3), xticks=range(4))
+    left.set_ylim(0, 10.5)
     right.set(xlim=(-0.5, _ROUNDS + 0.5), ylim=(0, 10.5), xlabel="round", ylabel="mean value")
     right.axhline(_SMALL.value(_SMALL.optimal_policy()).mean(), label="optimal", **style.OPTIMAL)
     return left, right
 
 
 def _draw_round(ax: Axes, fit: Fit) -> None:
-    ax.set_ylim((0, 4) if fit.values.max() < 3.5 else (0, 10.5))
     draw_fit(ax, fit.values, fit.fitted)
     sizes = 8 + 500 * fit.weights
     ax.scatter(range(4), fit.values, sizes, color=style.EXACT.color, alpha=0.3, linewidths=0)
@@ -265,4 +269,5 @@ swing = Explorer(
     compute=_policy_iteration,
     backdrop=_swing_backdrop,
     draw=_swing_draw,
+    height=3.8,
 )

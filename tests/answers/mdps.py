@@ -33,6 +33,8 @@ right(policy_value)(lambda P, R, p, g: inverse(P, p, g) @ (p * R).sum(1))
 wrong(policy_value, "transposed")(lambda P, R, p, g: (p * R).sum(1) @ inverse(P, p, g))
 wrong(policy_value, "first reward")(lambda P, R, p, g: inverse(P, p, g) @ (g * p * R).sum(1))
 wrong(policy_value, "sign")(lambda P, R, p, g: inverse(P, p, -g) @ (p * R).sum(1))
+wrong(policy_value, "0.99")(lambda P, R, p, g: inverse(P, p, 0.99) @ (p * R).sum(1))
+wrong(policy_value, "rewards need")(lambda P, R, p, g: inverse(P, p, g) @ R.mean(1))
 wrong(policy_value, "same weight")(
     lambda P, R, p, g: np.linalg.solve(np.eye(len(P)) - g * P.mean(1), R.mean(1))
 )
@@ -53,6 +55,12 @@ def _(w, psi, tau):
 @wrong(softmax_policy, "overflowed")
 def _(w, psi, tau):
     odds = np.exp(psi.dot(w) / tau)
+    return odds / odds.sum(1)[:, None]
+
+
+@wrong(softmax_policy, "largest logit")
+def _(w, psi, tau):
+    odds = np.exp((psi @ w - (psi @ w).mean(1)[:, None]) / tau)
     return odds / odds.sum(1)[:, None]
 
 

@@ -15,6 +15,7 @@ def squares(states, centres):
 right(bumps)(lambda n, m, v: np.exp(-0.5 * squares(range(n), m) / v / v))
 right(bumps)(lambda n, m, v: [[math.exp(-(((s - c) / v) ** 2) / 2) for c in m] for s in range(n)])
 right(bumps)(lambda n, m, v: stats.norm.pdf(np.c_[:n], m, v) * v * math.sqrt(2 * math.pi))
+wrong(bumps, "brackets")(lambda n, m, v: np.exp(-squares(range(n), m) / 2 * v**2))
 wrong(bumps, "2 is missing")(lambda n, m, v: np.exp(-squares(range(n), m) / v**2))
 wrong(bumps, "squared")(lambda n, m, v: np.exp(-squares(range(n), m) / (2 * v)))
 wrong(bumps, "from 0")(lambda n, m, v: np.exp(-squares(range(1, n + 1), m) / (2 * v**2)))
