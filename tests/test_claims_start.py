@@ -4,9 +4,11 @@ import numpy as np
 from pytest import approx
 
 import cetutor as ct
+from cetutor import figures
 from cetutor.exercises import start as exercises
 from cetutor.explorers.search import CHAIN, FEATURES, POLICIES, logged_path
 from cetutor.explorers.start import first_look
+from cetutor.figures.layout import layout_faults
 
 
 def test_the_replay_starts_from_a_coin_toss():
@@ -31,3 +33,7 @@ def test_the_replay_is_of_the_search_that_the_lesson_runs():
 def test_the_worked_total():
     assert exercises.discounted_return(np.array([1, 0, 2]), 0.5) == 1.5
     assert "plain sum" in exercises.discounted_return.verdict(lambda r, _: r.sum()).reason
+
+
+def test_the_picture_of_the_log_is_well_laid_out():
+    assert not layout_faults(figures.start.the_log(logged_path(0)).figure)

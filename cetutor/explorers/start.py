@@ -21,7 +21,7 @@ def _draw(axes: Any, replay: Replay, step: int) -> None:
 
 
 first_look = Explorer(
-    title="From coin tosses to a good policy, without taking another step",
+    title="From a log of coin tosses to a good policy",
     alt="The best policy found so far and its true value, against the optimal ones. By the end of "
     "the search they nearly coincide.",
     controls={"step": step_player(3000)},
