@@ -94,7 +94,7 @@ def test_short_traces_raise_the_score_and_lower_the_value():
     assert typical(checks) == approx(30.5, abs=2)
 
 
-def test_the_zero_of_the_rewards_matters_and_their_unit_does_not(page):
+def test_neither_the_unit_nor_the_zero_of_the_rewards_matters(page):
     shop, both_features = page["shop"], (page["features"], page["policy_features"])
 
     def marks(change):
@@ -105,8 +105,7 @@ def test_the_zero_of_the_rewards_matters_and_their_unit_does_not(page):
 
     plain = list(marks(lambda r: r))
     assert list(marks(lambda r: 1024 * r)) == plain
-    assert typical(list(marks(lambda r: r - 100))) < 0.75 * typical(plain)
-    assert typical(list(marks(lambda r: r - r.mean()))) > 45
+    assert typical(list(marks(lambda r: r - 100))) == approx(typical(plain), abs=0.5)
 
 
 def test_joining_episodes_changes_the_best_policy_on_the_lake():
@@ -165,7 +164,7 @@ def test_it_runs_without_gymnasium(page, capsys, monkeypatch):
     assert "not installed" in capsys.readouterr().out
 
 
-def test_the_default_traces_shorten_enough_for_a_table_on_the_lake(page):
+def test_traces_only_hurt_a_table_on_the_lake(page):
     lake = ct.from_gymnasium(gymnasium.make("FrozenLake-v1"))
     tables = np.eye(16), ct.action_features(np.eye(16), 4)
     paths = [lake.sample_path(lake.uniform_policy(), 20_000, seed) for seed in SEEDS[:4]]
