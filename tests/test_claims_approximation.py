@@ -208,6 +208,8 @@ def test_heavy_weights_break_only_the_printed_recursion():
         return False
 
     assert np.exp(5) == approx(148, abs=0.5)
+    variance = ct.Parts().next_cov(np.eye(1), np.zeros(1), np.array([0.5]), np.exp(5), 0.1)
+    assert variance.item() == approx(-10.1, abs=0.05)
     assert any(breaks(seed, normalise_weights=False) for seed in range(10))
     assert not any(breaks(seed) for seed in range(10))
 

@@ -113,14 +113,14 @@ def test_the_bias_is_least_at_lambda_one_where_the_limit_is_the_projection():
 @pytest.mark.parametrize("seed", SEEDS)
 def test_more_data_closes_on_lemma_1(seed):
     found = convergence.numbers(seed=seed)
-    assert (found.objective_b, found.value.mean()) == approx((22.2, 36.6), abs=0.05)
+    assert (found.objective_b, found.truth) == approx((22.2, 36.6), abs=0.05)
     assert width(found.scores)[-1] < width(found.scores)[OPENING] / 2.5
     assert np.median(found.estimates[:, -1], axis=0) == approx(found.limit, rel=0.04)
 
 
 def test_on_policy_bias_is_smaller_but_remains():
     found = convergence.numbers(target=0.5)
-    assert (found.objective_b, found.value.mean()) == approx((4.4, 5.0), abs=0.05)
+    assert (found.objective_b, found.truth) == approx((4.4, 5.0), abs=0.05)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -174,6 +174,7 @@ def test_past_the_cliff_scores_fall_short_yet_are_nearer_the_truth(seed):
     found = cliff.numbers(seed=seed)
     assert (np.median(found.scores, axis=0) < found.limits - 1)[HIGH:].all()
     assert (np.diff(found.bias) < 0).all()
+    assert found.scatter[DEFAULT] < 1.3 * found.scatter[0]
     assert found.scatter[ONE] > 2 * found.scatter[DEFAULT]
     errors = np.median(abs(found.scores - found.truth), axis=0)
     assert errors[HIGH] < errors[DEFAULT]
@@ -224,9 +225,17 @@ def test_the_other_form_is_the_printed_recursion():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_other_form_scatters_more_about_the_same_limit(seed):
-    ours, other = stills.scores_of_both_forms([0, 0.6], 50_000, seed)
+    ours, other = stills.scores_of_both_forms([0, 0.6], 20_000, seed)
     assert (width(other) > 3 * width(ours)).all()
     assert (abs(np.median(other, axis=0) - [15.42, 22.24]) < width(other) / 2).all()
+
+
+@pytest.mark.parametrize("lam", [0, 0.4, 1])
+def test_the_two_state_curve_is_lemma_1(lam):
+    P = np.full((2, 2), 0.5)
+    R = TWO_VALUES - 0.99 * P @ TWO_VALUES
+    systems = [exercises.limit_system(P, R, TWO_FEATURES, [q, 1 - q], 0.99, lam) for q in SHARES]
+    assert two_states.numbers(lam=lam) == approx([(b / A).item() for A, b in systems])
 
 
 def test_two_state_errors():

@@ -35,7 +35,7 @@ def _(threshold: float, y: float, rho: float, step: float) -> float:
     return next_threshold(threshold, y, 1 - rho, step)
 
 
-@next_threshold.mistake("You moved away from the score. Eq. 6 subtracts β Δγ: check the signs.")
+@next_threshold.mistake("You moved away from the score. A high score must raise the threshold.")
 def _(threshold: float, y: float, rho: float, step: float) -> float:
     return next_threshold(threshold, y, rho, -step)
 
@@ -187,7 +187,7 @@ def _(gate: float, threshold: float, previous_threshold: float, step: float) -> 
     return next_gate(gate, previous_threshold, threshold, step)
 
 
-@next_gate.mistake("A lost comparison votes -1, not 0.")
+@next_gate.mistake("A lost or tied comparison votes -1, not 0.")
 def _(gate: float, threshold: float, previous_threshold: float, step: float) -> float:
     return gate + step * ((threshold > previous_threshold) - gate)
 
@@ -257,8 +257,8 @@ def _arrives_and_settles(schedule: tuple[float, float]) -> str | None:
     hints=[
         "The threshold must climb about 21, by 0.9 β a step. So the steps must add up to more "
         "than 24, with time to spare.",
-        "The last step sets the noise, and should be below 0.01. A large first step with a high "
-        "power does both.",
+        "The last step sets the noise, and should be about 0.01 or less. A large first step with "
+        "a high power does both.",
     ],
 )
 def good_schedule() -> tuple[float, float]:

@@ -65,6 +65,11 @@ def _(target: Array, behaviour: Array, states: Indices, actions: Indices) -> Arr
     return np.asarray(target[states[:-1], actions] * target.shape[1])
 
 
+@importance_ratios.mistake("There is one more state than there are actions: use `states[:-1]`.")
+def _(target: Array, behaviour: Array, states: Indices, actions: Indices) -> Array:
+    return (target / behaviour)[states, actions]
+
+
 def _steps(rng: np.random.Generator) -> Cases:
     yield np.array([[1.0], [2.0], [1.0]]), np.array([2.0, 0.5]), np.array([0.0, 1.0]), 0.5, 0.5
     for n_steps, n_features, discount, lam in [(4, 2, 0.9, 0.6), (9, 3, 0.8, 0.3), (20, 2, 0.7, 1)]:
@@ -131,6 +136,18 @@ def _(phi: Array, ratios: Array, *rest: Any) -> tuple[Array, Array]:
 def _(phi: Array, ratios: Array, *rest: Any) -> tuple[Array, Array]:
     A, b = trace_system(phi, ratios, *rest)
     return A * len(ratios), b * len(ratios)
+
+
+@trace_system.mistake("`phi` has N + 1 rows. Divide by the number of steps, `len(rewards)`.")
+def _(phi: Array, ratios: Array, *rest: Any) -> tuple[Array, Array]:
+    A, b = trace_system(phi, ratios, *rest)
+    return A * len(ratios) / len(phi), b * len(ratios) / len(phi)
+
+
+@trace_system.mistake("For 1-D arrays, `u @ v.T` is a single number. Use `np.outer(u, v)`.")
+def _(*case: Any) -> tuple[Array, Array]:
+    A, b = trace_system(*case)
+    return np.full_like(A, A.trace()), b
 
 
 @trace_system.mistake("A is transposed: the trace is the first argument of the outer product.")
@@ -238,6 +255,19 @@ def _(P: Array, R: Array, features: Array, nu: Array, *rest: float) -> Any:
     return limit_system(P, R, features, nu, *rest)[0], features.T @ (nu * R)
 
 
+@limit_system.mistake("`** -1` inverts each entry. The inverse of a matrix is `np.linalg.inv`.")
+def _(P: Array, R: Array, features: Array, nu: Array, discount: float, lam: float) -> Any:
+    identity = np.eye(len(P))
+    shared = features.T * nu @ (identity - discount * lam * P) ** -1
+    return shared @ (identity - discount * P) @ features, shared @ R
+
+
+@limit_system.mistake("I is the identity matrix, `np.eye(len(P))`, not the number 1.")
+def _(P: Array, R: Array, features: Array, nu: Array, discount: float, lam: float) -> Any:
+    shared = features.T * nu @ np.linalg.inv(1 - discount * lam * P)
+    return shared @ (1 - discount * P) @ features, shared @ R
+
+
 def _systems(rng: np.random.Generator) -> Cases:
     yield np.array([[1.0]]), np.array([3.0]), np.array([[2.0]]), 0.5
     for size, eta in [(2, 0.3), (3, 0.1), (4, 2.0)]:
@@ -249,7 +279,7 @@ def _systems(rng: np.random.Generator) -> Cases:
 @exercise(
     cases=_systems,
     hints=[
-        "Set the gradient to zero. For a symmetric M, the gradient of vᵀMv is 2Mv.",
+        "Use the rule twice: with v = Ax - b and M = G⁻¹, then with v = x and M = G.",
         "Half the gradient is AᵀG⁻¹(Ax - b) + η²Gx. Collect the terms in x.",
         "Solve (AᵀG⁻¹A + η²G) x = AᵀG⁻¹b.",
     ],
@@ -276,6 +306,12 @@ def _(A: Array, b: Array, gram: Array, eta: float) -> Array:
 @damped_solve.mistake("G and its inverse have changed places: the residual takes the inverse.")
 def _(A: Array, b: Array, gram: Array, eta: float) -> Array:
     return damped_solve(A, b, np.asarray(np.linalg.inv(gram)), eta)
+
+
+@damped_solve.mistake("A is not symmetric: the gradient begins with its transpose.")
+def _(A: Array, b: Array, gram: Array, eta: float) -> Array:
+    left = A @ np.linalg.inv(gram)
+    return np.asarray(np.linalg.solve(left @ A + eta**2 * gram, left @ b))
 
 
 @damped_solve.mistake("Adding to A itself only moves the pole. Set the gradient to zero instead.")

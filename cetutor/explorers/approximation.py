@@ -45,7 +45,7 @@ def _thresholds(rho: float, step: float, power: float, seed: int) -> Thresholds:
 def _thresholds_backdrop(figure: Figure) -> Any:
     drift, course = figure.subplots(1, 2, width_ratios=[1, 2.2], sharey=True)
     drift.axvline(0, linewidth=1, **style.MUTED)
-    drift.set(xlim=(-0.55, 1), ylim=(-0.05, 1.25), xlabel="average move ÷ β", ylabel="threshold γₜ")
+    drift.set(xlim=(-0.55, 1), ylim=(-0.05, 1.25), xlabel="average move h", ylabel="threshold γₜ")
     course.set(xlim=(0, THRESHOLD_STEPS), xlabel="step t")
     return drift, course
 

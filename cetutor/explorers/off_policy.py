@@ -1,6 +1,7 @@
 """Explorers of off-policy LSTD(λ): its limit, its variance and its poles."""
 
-from functools import cache, lru_cache
+from collections.abc import Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ from cetutor.validate import Floats
 LENGTHS = [300, 1_000, 3_000, 10_000, 30_000, 100_000]
 LAMS = [0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 0.95, 1]
 _BAND = f"{N_PATHS} paths: median and middle 80%"
+_FRAMES = (3, 10, N_PATHS)  # the bands are redrawn when this many paths are done
 
 
 def _lam(value: float) -> Steps:
@@ -47,22 +49,27 @@ class Approach(NamedTuple):
     value: Floats  # the target's true value, (S,)
     limit: Floats  # Φx by Lemma 1, (S,)
     objective_b: float
+    truth: float  # the true value averaged under ν_b
     estimates: Floats  # Φx from each path, (paths, LENGTHS, S)
     scores: Floats  # (paths, LENGTHS)
 
 
-@lru_cache(maxsize=64)
-def _approach(lam: float, target: float, behaviour: float, seed: int) -> Approach:
+def _approach(
+    lam: float, target: float, behaviour: float, seed: int
+) -> Iterator[tuple[float, Approach]]:
     policy, logger = heading(target), heading(behaviour)
+    exact, value = ct.ExactEvaluator(SHORT_CHAIN, FEATURES, logger, lam), SHORT_CHAIN.value(policy)
+    limit, truth = FEATURES @ exact.solve(policy), float(exact.weights @ value)
+    known = value, limit, float(exact(policy)), truth
     estimates = np.empty((N_PATHS, len(LENGTHS), N_STATES))
-    visits = np.empty_like(estimates)
+    scores = np.empty((N_PATHS, len(LENGTHS)))
     for i, path in enumerate(paths(logger, LENGTHS[-1], seed)):
         for j, head in enumerate(map(path.head, LENGTHS)):
-            estimates[i, j] = FEATURES @ ct.lstd(head, FEATURES, policy, lam=lam)
-            visits[i, j] = head.frequencies()
-    exact = ct.ExactEvaluator(SHORT_CHAIN, FEATURES, logger, lam)
-    limit, scores = FEATURES @ exact.solve(policy), (visits * estimates).sum(axis=-1)
-    return Approach(SHORT_CHAIN.value(policy), limit, float(exact(policy)), estimates, scores)
+            sampled = ct.PathEvaluator(head, FEATURES, lam=lam, damping=0)
+            estimates[i, j] = FEATURES @ sampled.solve(policy)
+            scores[i, j] = sampled.weights @ estimates[i, j]
+        if (done := i + 1) in _FRAMES:
+            yield done / N_PATHS, Approach(*known, estimates[:done], scores[:done])
 
 
 def _approach_backdrop(figure: Figure) -> Any:
@@ -82,13 +89,16 @@ def _draw_approach(axes: tuple[Axes, Axes], found: Approach, n_steps: int) -> No
     values.set_title(f"Estimated values after {LENGTHS[at]:,} steps")
     draw_band(scores, LENGTHS, found.scores, _BAND, style.SAMPLED)
     scores.axhline(found.objective_b, **style.OBJECTIVE_B)
+    scores.axhline(found.truth, **style.EXACT)
     low, high = np.percentile(found.scores[:, at], [10, 90])
-    scores.plot([LENGTHS[at]] * 2, [low, high], marker="_", markersize=9, **style.EXACT)
-    scores.set_title(f"Scores from {low:.1f} to {high:.1f}; limit {found.objective_b:.1f}")
+    scores.plot([LENGTHS[at]] * 2, [low, high], marker="_", markersize=9, **style.SAMPLED)
+    scores.set_title(
+        f"Scores {low:.1f} to {high:.1f}; limit {found.objective_b:.1f}; true {found.truth:.1f}"
+    )
 
 
 convergence = Explorer(
-    title="More data closes on Lemma 1, not on the truth",
+    title="Estimates from paths, their limit and the truth",
     alt="A band of estimated value functions surrounds Lemma 1's limit, well below the true value. "
     "Beside it, the band of scores narrows onto its limit as the path grows.",
     controls={
@@ -101,7 +111,6 @@ convergence = Explorer(
     compute=_approach,
     backdrop=_approach_backdrop,
     draw=_draw_approach,
-    on_release=True,
 )
 
 
@@ -123,18 +132,19 @@ class Trade(NamedTuple):
         return np.asarray(np.median(abs(self.scores - self.limits), axis=0))
 
 
-@lru_cache(maxsize=64)
-def _trade(n_steps: int, target: float, behaviour: float, seed: int) -> Trade:
+def _trade(
+    n_steps: int, target: float, behaviour: float, seed: int
+) -> Iterator[tuple[float, Trade]]:
     policy, logger = heading(target), heading(behaviour)
-    scores = [
-        [ct.predict(path, FEATURES, policy, lam=lam, damping=0) for lam in LAMS]
-        for path in paths(logger, n_steps, seed)
-    ]
     limits = [ct.behaviour_objective(SHORT_CHAIN, FEATURES, policy, logger, lam) for lam in LAMS]
-    truth = SHORT_CHAIN.stationary(logger) @ SHORT_CHAIN.value(policy)
+    truth = float(SHORT_CHAIN.stationary(logger) @ SHORT_CHAIN.value(policy))
     mean_square = (policy[0] ** 2 / logger[0]).sum()  # of the ratio; the same in every state
     cliff = 1 / (SHORT_CHAIN.discount * np.sqrt(mean_square))
-    return Trade(np.array(scores), np.array(limits), float(truth), float(cliff))
+    scores = []
+    for done, path in enumerate(paths(logger, n_steps, seed), start=1):
+        scores.append([ct.predict(path, FEATURES, policy, lam=lam, damping=0) for lam in LAMS])
+        if done in _FRAMES:
+            yield done / N_PATHS, Trade(np.array(scores), np.array(limits), truth, cliff)
 
 
 def _trade_backdrop(figure: Figure) -> Any:
@@ -142,7 +152,6 @@ def _trade_backdrop(figure: Figure) -> Any:
     scores.set(xlim=(0, 1), ylim=(0, 55), xlabel="trace decay λ", ylabel="score")
     errors.set(xlim=(0, 1), ylim=(0.02, 50), xlabel="trace decay λ", ylabel="error", yscale="log")
     errors.set_yticks([0.1, 1, 10], ["0.1", "1", "10"])
-    errors.set_title("The two errors")
     return scores, errors
 
 
@@ -154,6 +163,8 @@ def _draw_trade(axes: tuple[Axes, Axes], found: Trade) -> None:
     scores.set_title(f"The cliff is at λ = {found.cliff:.2f}" if found.cliff < 1 else "No cliff")
     errors.plot(LAMS, found.bias, label="bias", marker="s", ms=4, **style.OBJECTIVE_B)
     errors.plot(LAMS, found.scatter, label="scatter", marker="o", ms=4, **style.SAMPLED)
+    usual, last = found.scatter[[LAMS.index(0.6), -1]]
+    errors.set_title(f"Scatter {usual:.2f} at λ = 0.6, {last:.2f} at λ = 1")
     for ax in axes:
         beyond: dict[str, Any] = {
             "color": style.MUTED.color,
@@ -165,7 +176,7 @@ def _draw_trade(axes: tuple[Axes, Axes], found: Trade) -> None:
 
 
 cliff = Explorer(
-    title="λ trades bias for scatter, until the variance cliff",
+    title="Raising λ cuts the bias, but past the cliff the scatter grows",
     alt="As λ grows, Lemma 1's limit climbs to the true value. Past the cliff the band of sampled "
     "scores widens and falls short of that limit.",
     controls={
@@ -178,7 +189,6 @@ cliff = Explorer(
     backdrop=_trade_backdrop,
     draw=_draw_trade,
     height=3.5,
-    on_release=True,
 )
 
 
@@ -189,20 +199,21 @@ SHARES = np.linspace(0.01, 0.99, 393)
 _TWO_STATES = ct.MDP([np.eye(2)] * 2, np.outer(TWO_VALUES - 0.99 * TWO_VALUES.mean(), [1, 1]), 0.99)
 
 
-@cache
 def _two_state_limits(lam: float) -> Floats:
-    """Lemma 1's one weight x, for each of the behaviour's SHARES of time in state 0."""
-    target = _TWO_STATES.uniform_policy()
-    limits = [
-        ct.lstd_limit(_TWO_STATES, TWO_FEATURES, target, [nu, nu], lam, weights=nu)
-        for nu in np.column_stack([SHARES, 1 - SHARES])
-    ]
-    return np.concatenate(limits)
+    """Lemma 1's one coefficient x, for each of the behaviour's SHARES of time in state 0."""
+    target, terms = _TWO_STATES.uniform_policy(), []
+    # Eq. 10 is linear in ν_b, so one A and b for each state give them for every share.
+    for nu in np.eye(2):
+        exact = ct.ExactEvaluator(_TWO_STATES, TWO_FEATURES, target, lam, weights=nu)
+        system = exact.systems(target[np.newaxis], exact.discount, lam).ravel()
+        terms.append(system / exact.whitening.item() ** np.array([2, 1]))  # undo the whitening
+    A, b = np.transpose(terms) @ [SHARES, 1 - SHARES]
+    return np.asarray(b / A)
 
 
 def _two_state_backdrop(figure: Figure) -> Any:
     weights, values = figure.subplots(1, 2, width_ratios=(2, 1))
-    weights.set(xlim=(0, 1), ylim=(-1, 4.2), xlabel="time in state 0, q", ylabel="weight x")
+    weights.set(xlim=(0, 1), ylim=(-1, 4.2), xlabel="time in state 0, q", ylabel="coefficient x")
     best = [ct.project(TWO_VALUES, TWO_FEATURES, [q, 1 - q])[0] for q in (0, 0.5, 1)]
     weights.plot([0, 0.5, 1], best, label="projection", linewidth=1, **style.EXACT)
     values.set(xlim=(-0.6, 1.6), ylim=(-1, 4.2), xticks=(0, 1), xlabel="state s", ylabel="value")
@@ -225,8 +236,8 @@ def _draw_two_states(axes: tuple[Axes, Axes], limits: Floats, share: float) -> N
 
 two_states = Explorer(
     title="Two states, one nearly perfect feature, and a pole",
-    alt="The limit of LSTD's weight stays near 1 for most behaviours, but runs off to plus and "
-    "minus infinity on the two sides of one of them.",
+    alt="The limit of LSTD's coefficient stays near 1 for most behaviours, but runs off to plus "
+    "and minus infinity on the two sides of one of them.",
     controls={
         "share": Slider(
             "time in state 0, q",
@@ -241,14 +252,14 @@ two_states = Explorer(
     compute=_two_state_limits,
     backdrop=_two_state_backdrop,
     draw=_draw_two_states,
-    on_release=True,
 )
 
 
 # A slice through J and J_b on the paper's chain.
 
 ZOOM = (0.06, 0.16)
-AIMS = np.union1d(np.linspace(0, 1, 51).round(4), np.linspace(*ZOOM, 201).round(4))
+_COARSE = np.linspace(0, 1, 51).round(4)
+AIMS = np.union1d(_COARSE, np.linspace(*ZOOM, 201).round(4))
 _CHAIN = ct.chain_walk()
 _BUMPS = ct.rbf_features(chain.N_STATES)
 
@@ -262,14 +273,15 @@ class Slice(NamedTuple):
     damped: Floats
 
 
-def _targets() -> Floats:
-    return heading(AIMS, chain.N_STATES, chain.GOALS)
+def _targets(aims: Floats = AIMS) -> Floats:
+    return heading(aims, chain.N_STATES, chain.GOALS)
 
 
 @cache
 def _truths() -> tuple[Floats, Floats]:
-    objective = [ct.true_objective(_CHAIN, _BUMPS, target) for target in _targets()]
-    return np.array(objective), _CHAIN.value(_targets()).mean(axis=1)
+    # J is flat in the close-up, so it needs no finer grid there.
+    objective = [ct.true_objective(_CHAIN, _BUMPS, target) for target in _targets(_COARSE)]
+    return np.interp(AIMS, _COARSE, objective), _CHAIN.value(_targets()).mean(axis=1)
 
 
 @cache
@@ -302,7 +314,10 @@ def _draw_slice(axes: tuple[Axes, Axes], found: Slice) -> None:
         "label": "highest score",
     }
     axes[0].plot(AIMS[best], min(found.damped[best], 46), "*", **winner)
-    axes[0].set_title(f"The winner: p = {AIMS[best]:.2f}, mean value {found.mean_value[best]:.2f}")
+    axes[0].set_title(
+        f"Winner: p = {AIMS[best]:.2f}, score {found.damped[best]:.1f}, "
+        f"mean value {found.mean_value[best]:.2f}"
+    )
 
 
 poles = Explorer(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
-from scipy import linalg
+from scipy.linalg import lapack
 
 import cetutor as ct
 from cetutor.figures import chain, style
@@ -98,7 +98,7 @@ def two_scores(
 ) -> Picture:
     """Eq. 9 and the one-solve score along one path, against Lemma 1."""
     return curves(
-        {"equation 9": running, "one solve": one_solve, "Lemma 1": limit},
+        {"eq. 9": running, "one solve": one_solve, "Lemma 1": limit},
         lengths,
         xlabel="path length N",
         ylabel="score",
@@ -142,12 +142,15 @@ def other_form(path: ct.SamplePath, features: Floats, target: Floats, lam: float
     e <- γλ c_{k-1} e + φ_k;   A += e (φ_k - γ c_k φ_{k+1})ᵀ;   b += e c_k r_k
     """
     discount = SHORT_CHAIN.discount
-    here, after = features[path.states[:-1]], features[path.states[1:]]
-    ratios = (target / path.behaviour)[path.states[:-1], path.actions]
-    # The recursion for e is a linear system with two diagonals.
-    traces = linalg.solve_banded((1, 0), [np.ones(len(path)), -discount * lam * ratios], here)
+    phi = features.take(path.states, axis=0)
+    here, after = phi[:-1], phi[1:]
+    ratios = (target / path.behaviour).take(path.pairs())
+    # The recursion for e is a lower-triangular system with two diagonals.
+    diagonals = np.array([np.ones(len(path)), -discount * lam * ratios])
+    traces, _ = lapack.dtbtrs(diagonals, here, uplo="L", diag="U")
     A = traces.T @ (here - discount * ratios[:, None] * after)
-    return float(here.mean(axis=0) @ np.linalg.solve(A, traces.T @ (ratios * path.rewards)))
+    x = np.linalg.solve(A, traces.T @ (ratios * path.rewards))
+    return float(path.frequencies() @ features @ x)
 
 
 def scores_of_both_forms(lams: Sequence[float], n_steps: int, seed: int = 0) -> Floats:
@@ -167,7 +170,7 @@ def scores_of_both_forms(lams: Sequence[float], n_steps: int, seed: int = 0) -> 
 
 
 @style.applied()
-def two_forms(n_steps: int = 50_000) -> Picture:
+def two_forms(n_steps: int = 20_000) -> Picture:
     """The scatter of the two usual traces about their common limit."""
     lams = [0, 0.3, 0.6]
     limits = [

@@ -25,7 +25,9 @@ def _(threshold, y, rho, step):
 right(next_threshold)(lambda g, y, rho, b: g - b * (-(1 - rho) * (y >= g) + rho * (y <= g)))
 right(next_threshold)(lambda g, y, rho, b: g + b * np.dot([1 - rho, -rho], [y >= g, y <= g]))
 wrong(next_threshold, "swapped")(lambda g, y, rho, b: g + b * (rho if y >= g else rho - 1))
-wrong(next_threshold, "signs")(lambda g, y, rho, b: g + b * (rho * (y <= g) - (1 - rho) * (y >= g)))
+wrong(next_threshold, "away from the score")(
+    lambda g, y, rho, b: g + b * (rho * (y <= g) - (1 - rho) * (y >= g))
+)
 wrong(next_threshold, "the move")(lambda g, y, rho, b: b * (1 - rho if y > g else -rho))
 wrong(next_threshold, "moved up")(lambda g, y, rho, b: g + b * (1 - rho if y >= g else -rho))
 wrong(next_threshold, "moved down")(lambda g, y, rho, b: g + b * (1 - rho if y > g else -rho))

@@ -16,18 +16,19 @@ right(importance_ratios)(lambda t, b, s, a: np.take(t / b, s[:-1] * t.shape[1] +
 wrong(importance_ratios, "upside down")(lambda t, b, s, a: (b / t)[s[:-1], a])
 wrong(importance_ratios, "led to")(lambda t, b, s, a: (t / b)[s[1:], a])
 wrong(importance_ratios, "alone")(lambda t, b, s, a: t[s[: len(a)], a])
+wrong(importance_ratios, "one more state")(lambda t, b, s, a: t[s, a] / b[s, a])
 
 
-def loop(update, transpose=False, average=True):
+def loop(update, transpose=False, average=True, extra=0, outer=np.outer):
     """A student's loop, with `update(e, φ_k, ratios, k, γ, λ)` as its line for the trace."""
 
     def answer(phi, c, r, discount, lam):
         e = A = b = 0
         for k in range(len(r)):
             e = update(e, phi[k], c, k, discount, lam)
-            A = A + e[:, None] * (phi[k] - discount * phi[k + 1])
+            A = A + np.zeros((len(e), len(e))) + outer(e, phi[k] - discount * phi[k + 1])
             b = b + r[k] * e
-        n = len(r) if average else 1
+        n = len(r) + extra if average else 1
         return (A.T if transpose else A) / n, b / n
 
     return answer
@@ -67,6 +68,8 @@ wrong(trace_system, "as well as")(loop(lambda e, f, c, k, g, lam: c[k] * g * lam
 wrong(trace_system, "fades by")(loop(lambda e, f, c, k, g, lam: c[k] * (lam * e + f)))
 wrong(trace_system, "transposed")(loop(usual, transpose=True))
 wrong(trace_system, "sums")(loop(usual, average=False))
+wrong(trace_system, "number of steps, `len")(loop(usual, extra=1))
+wrong(trace_system, "single number")(loop(usual, outer=np.dot))
 
 right(predict_score)(lambda phi, x: np.mean(phi[:-1] @ x))
 right(predict_score)(lambda phi, x: sum(row @ x for row in phi[:-1]) / (len(phi) - 1))
@@ -114,6 +117,18 @@ def _(P, R, F, nu, g, lam):
     return F.T * nu @ ahead(P, g * lam, F - g * P @ F), F.T * nu @ R
 
 
+@wrong(limit_system, "each entry")
+def _(P, R, F, nu, g, lam):
+    M = 1 / (np.eye(len(R)) - g * lam * P)
+    return F.T * nu @ M @ (F - g * P @ F), F.T * nu @ M @ R
+
+
+@wrong(limit_system, "identity matrix")
+def _(P, R, F, nu, g, lam):
+    M = linalg.inv(1 - g * lam * P)
+    return F.T * nu @ M @ (1 - g * P) @ F, F.T * nu @ M @ R
+
+
 @right(damped_solve)
 def _(A, b, G, eta):
     return linalg.inv(A.T @ linalg.solve(G, A) + eta * eta * G) @ A.T @ linalg.solve(G, b)
@@ -141,6 +156,11 @@ def _(A, b, G, eta):
 @wrong(damped_solve, "left out G")
 def _(A, b, G, eta):
     return linalg.solve(A.T @ A + eta**2 * np.eye(len(A)), A.T @ b)
+
+
+@wrong(damped_solve, "not symmetric")
+def _(A, b, G, eta):
+    return linalg.solve(A @ linalg.solve(G, A) + eta**2 * G, A @ linalg.solve(G, b))
 
 
 wrong(damped_solve, "moves the pole")(lambda A, b, G, eta: linalg.inv(A + G * eta**2) @ b)
