@@ -5,9 +5,11 @@ call no NumPy routine either, which keeps each one's compile time to a fraction 
 """
 
 import math
+from typing import Any
 
 from numba import config, njit, uint64
 
+from .lanes import add_to_row, as_lanes, scale_and_shift, times_row
 from .validate import Floats, Ints
 
 # The usable cores, unless that environment variable is set.
@@ -44,30 +46,29 @@ def walk(
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def sum_traces(
     states: Ints,
-    pairs: Ints,
+    actions: Ints,
     rewards: Floats,
     phi: Floats,
-    paid: Floats,
+    paid: float,
     ratios: Floats,
     discount: float,
     lam: float,
-    z: Floats,
+    zeros: tuple[float, ...],
     total: Floats,
 ) -> None:
-    """Run z <- c_t (φ_t - γφ_{t+1} + paid r_t + γλ z) from the path's end, adding z to total[s_t].
+    """Run z <- c_t (γλ z + φ_t - γφ_{t+1} + paid r_t) from the path's end, adding z to total[s_t].
 
-    phi is (S, J), paid (J,), ratios (S A, B), z (J, B) and total (S, J, B). The B targets are the
-    innermost axis, so one vector instruction serves several of them.
+    phi is one feature, (S,). z starts from `zeros` and has a lane for each of B targets; ratios
+    is (S A, B) and total (S, B).
     """
-    decay = discount * lam
-    for t in range(len(pairs) - 1, -1, -1):
-        state, after, pair = uint64(states[t]), uint64(states[t + 1]), uint64(pairs[t])
-        for j in range(len(paid)):
-            term = phi[state, j] - discount * phi[after, j] + paid[j] * rewards[t]
-            for b in range(ratios.shape[1]):
-                updated = ratios[pair, b] * (term + decay * z[j, b])
-                z[j, b] = updated
-                total[state, j, b] += updated
+    z: Any = as_lanes(zeros)  # type: ignore[call-arg]
+    n_actions = len(ratios) // len(phi)
+    for t in range(len(actions) - 1, -1, -1):
+        state, after = states[uint64(t)], states[uint64(t + 1)]
+        term = phi[uint64(state)] - discount * phi[uint64(after)] + paid * rewards[uint64(t)]
+        z = scale_and_shift(z, discount * lam, term)
+        z = times_row(z, ratios, state * n_actions + actions[uint64(t)])
+        add_to_row(z, total, state)
 
 
 @njit(cache=True, error_model="numpy")

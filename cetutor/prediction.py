@@ -8,7 +8,6 @@ With the importance ratio c_t = π_w(a_t|s_t) / π_b(a_t|s_t), the estimator is
 import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,10 +15,10 @@ from numpy.typing import ArrayLike
 from . import compiled, validate
 from .paths import SamplePath
 from .results import Result
-from .systems import DAMPING, LAM, LinearEvaluator
+from .systems import BATCH, DAMPING, LAM, LinearEvaluator
 from .validate import Floats, Ints
 
-THREAD_WORK = 1_000_000  # steps times targets; below this a second thread costs more than it saves
+THREAD_STEPS = 30_000  # on a shorter path, a second thread costs more than it saves
 
 
 class PathEvaluator(LinearEvaluator):
@@ -43,37 +42,40 @@ class PathEvaluator(LinearEvaluator):
         validate.instance("path", path, SamplePath)
         weights = path.frequencies()
         super().__init__(features, weights, path.behaviour, discount, lam, damping, smoothing)
-        self.path, self._pairs = path, path.pairs()
-        self._padded = np.pad(self.white, [(0, 0), (0, 1)])  # b's column has no feature term
+        self.path = path
 
     def systems(self, targets: Floats, discount: float, lam: float) -> Floats:
         n_targets, n_columns = len(targets), self.white.shape[1] + 1
-        # Spare lanes round the batch up to whole vectors, which is quicker than a ragged end.
-        n_lanes = n_targets if n_targets < 3 else 8 * math.ceil(n_targets / 8)
-        ratios = _aligned_zeros(self.behaviour.size, n_lanes)
+        # Each width of batch is compiled anew, so spare lanes round it up to one of a few.
+        width = min(width for width in (8, 32, BATCH) if width >= n_targets)
+        ratios = _aligned_zeros(self.behaviour.size, width)
         ratios[:, :n_targets] = importance_ratios(targets, self.behaviour).reshape(n_targets, -1).T
         ratios[ratios < 1e-40] = 0  # their products would be subnormal, which is very slow
+
+        def sweep(columns: Ints) -> list[Floats]:
+            return [self._column(j, ratios, n_targets, discount, lam) for j in columns]
+
         # The columns of [A | b] do not interact, so each thread takes some.
-        n_threads = min(compiled.N_THREADS, n_columns, 1 + len(self.path) * n_lanes // THREAD_WORK)
+        n_threads = min(compiled.N_THREADS, n_columns, 1 + len(self.path) // THREAD_STEPS)
         mine, *others = np.array_split(np.arange(n_columns), n_threads)
-        sweep = partial(self._columns, ratios, discount, lam)
-        with ThreadPoolExecutor() as pool:
+        with ThreadPoolExecutor(n_threads) as pool:
             running = [pool.submit(sweep, columns) for columns in others]
             parts = [sweep(mine), *(part.result() for part in running)]
-        systems = np.concatenate(parts).transpose(2, 1, 0)[:n_targets] / len(self.path)
+        systems = np.concatenate(parts).transpose(2, 1, 0) / len(self.path)
         _require_finite(systems)
         return systems
 
-    def _columns(self, ratios: Floats, discount: float, lam: float, columns: Ints) -> Floats:
-        """Some columns of N [A | b], with shape (J, k, B)."""
-        path, phi = self.path, self._padded.take(columns, axis=1)
-        paid = (columns == self.white.shape[1]).astype(float)
-        z = _aligned_zeros(len(columns), ratios.shape[1])
-        total = _aligned_zeros(path.n_states, *z.shape)
-        steps = path.states, self._pairs, path.rewards
-        compiled.sum_traces(*steps, phi, paid, ratios, discount, lam, z, total)
+    def _column(
+        self, j: int, ratios: Floats, n_targets: int, discount: float, lam: float
+    ) -> Floats:
+        """Column j of N [A | b], with shape (k, B)."""
+        path, width, is_b = self.path, ratios.shape[1], j == self.white.shape[1]
+        phi = np.zeros(path.n_states) if is_b else self.white[:, j].copy()
+        total = _aligned_zeros(path.n_states, width)
+        steps = path.states, path.actions, path.rewards
+        compiled.sum_traces(*steps, phi, float(is_b), ratios, discount, lam, (0.0,) * width, total)
         with np.errstate(all="ignore"):  # the caller reports an overflow
-            return self.white.T @ total.transpose(1, 0, 2)
+            return self.white.T @ total[:, :n_targets]
 
 
 def lstd(

@@ -14,7 +14,8 @@ from .validate import Floats
 
 LAM = 0.6
 DAMPING = 0.3
-WORKING_NUMBERS = 4_000_000  # larger batches of targets are taken in pieces
+BATCH = 64  # the most targets that `systems` is given at once
+WORKING_NUMBERS = 4_000_000  # and fewer, where their arrays would be larger than this
 
 
 class LinearEvaluator(ABC):
@@ -69,7 +70,7 @@ class LinearEvaluator(ABC):
         targets = validate.policy(name, targets, (n_states, n_actions), batch=True)
         validate.covered(name, targets, self.behaviour)
         batch = targets.reshape(-1, n_states, n_actions)
-        piece = max(1, min(128, WORKING_NUMBERS // self.white.size))
+        piece = max(1, min(BATCH, WORKING_NUMBERS // self.white.size))
         solutions = []
         for start in range(0, len(batch), piece):
             systems = self.systems(batch[start : start + piece], self.discount, self.lam)
