@@ -38,7 +38,7 @@ class Gaussian(Result):
 
     def transform(self, noise: Floats) -> Floats:
         """Turn standard normal rows, (n, d), into draws from this Gaussian."""
-        return self.mean + noise @ self.root
+        return np.asarray(self.mean + noise.dot(self.root))
 
 
 def gaussian(mean: ArrayLike, cov: ArrayLike) -> Gaussian:

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -61,6 +63,16 @@ class Parts:
     next_cov: Callable[[Floats, Floats, Floats, float, float], Floats] = next_cov
     next_gate: Callable[[float, float, float, float], float] = next_gate
     next_model: Callable[[Floats, Floats, float], Floats] = next_model
+
+    def __post_init__(self) -> None:
+        for name in ("mix", "next_mean", "next_cov", "next_model"):
+            if (part := getattr(self, name)) is not getattr(Parts, name):
+                object.__setattr__(self, name, partial(_on_copies, part))
+
+
+def _on_copies(part: Callable[..., Floats], *arguments: Floats | float) -> Floats:
+    """Call a student's part, which may work in place or return a list."""
+    return np.asarray(part(*map(copy, arguments)))
 
 
 @dataclass(frozen=True)

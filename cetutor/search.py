@@ -101,7 +101,7 @@ class Search:
         noise = self.rng.standard_normal((len(models) * n, len(self.model.mean)))
         own = np.concatenate([m.transform(noise[i * n : i * n + n]) for i, m in enumerate(models)])
         wide, uniforms = self.initial.transform(noise), self.rng.random(len(noise))
-        candidates = np.asarray(self.settings.parts.mix(own, wide, uniforms, self.settings.zeta))
+        candidates = self.settings.parts.mix(own, wide, uniforms, self.settings.zeta)
         return candidates if self.box is None else candidates.clip(*self.box)
 
     def _calibrate(self, scores: list[float]) -> float:
@@ -122,10 +122,8 @@ class Search:
     def _update_elite(self, x: Floats, y: float, step: float) -> None:
         """Eqs. 7 and 8 for a candidate at or above the threshold; the others have weight 0."""
         parts, weight = self.settings.parts, self._weight(y, step) if self.settings.r else 1.0
-        mean, cov = self.elite_mean, self.elite_cov
-        # Parts get copies, since a student's may work in place.
-        self.elite_cov = parts.next_cov(cov.copy(), mean.copy(), x.copy(), weight, step)
-        self.elite_mean = parts.next_mean(mean.copy(), x, weight, step)
+        self.elite_cov = parts.next_cov(self.elite_cov, self.elite_mean, x, weight, step)
+        self.elite_mean = parts.next_mean(self.elite_mean, x, weight, step)
 
     def _weight(self, y: float, step: float) -> float:
         """S(y) = exp(r y), by default over its running mean, which keeps step × weight ≤ 1."""
@@ -143,11 +141,7 @@ class Search:
         return min(new / mean, 1 / step)
 
     def _update_model(self) -> None:
-        settings = self.settings
-
-        def move(theta: Floats, xi: Floats, step: float) -> Floats:
-            return np.asarray(settings.parts.next_model(np.array(theta), np.array(xi), step))
-
+        settings, move = self.settings, self.settings.parts.next_model
         [step] = settings.steps("model_step", self.step - 1, 1)
         [average_step] = settings.steps("average_step", self.step - 1, 1)
         model = Gaussian(
