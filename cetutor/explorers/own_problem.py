@@ -1,5 +1,6 @@
 """An explorer of how far to trust an answer when there is no model to check it on."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,14 +42,14 @@ class Verdicts(NamedTuple):
     truths: Floats
 
 
-def _search_and_check(n_logged: int, lam: float, seed: int) -> Verdicts:
+def _search_and_check(n_logged: int, lam: float, seed: int) -> Iterator[tuple[float, Verdicts]]:
     rng, rows = np.random.default_rng(seed), []
     for logging in rng.spawn(N_SEARCHES):
         first, second = (_SHOP.sample_path(_BEHAVIOUR, n_logged, logging) for _ in range(2))
         found = ct.policy_search(first, _FEATURES, _POLICIES, _SHOP.discount, rng, lam=lam)
         check = ct.predict(second, np.eye(12), found.policy, _SHOP.discount, lam=0, damping=0)
         rows.append((found.score, check, _WEIGHTS @ _SHOP.value(found.policy)))
-    return Verdicts(*np.array(rows).T)
+        yield len(rows) / N_SEARCHES, Verdicts(*np.array(rows).T)
 
 
 def _backdrop(figure: Figure) -> Any:
@@ -93,5 +94,4 @@ second_opinion = Explorer(
     compute=_search_and_check,
     backdrop=_backdrop,
     draw=_draw,
-    on_release=True,
 )

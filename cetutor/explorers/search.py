@@ -136,6 +136,8 @@ def _plot_valid(ax: Any, x: Any, y: Floats, valid: Any, **look: Any) -> Any:
 def _draw_thresholds(ax: Any, result: PolicySearchResult) -> None:
     now, previous = result.history.thresholds, result.history.previous_thresholds
     top = _round_up(max(abs(now).max(), result.score))
+    if len(now) < N_STEPS:  # a new axis costs a full redraw, so start on the one most runs end on
+        top = max(top, 2)
     ax.set_ylim(-top if now.min() < -0.1 * top else 0, 1.05 * top)
     ax.axhline(result.score, linewidth=1, **style.LEARNED)
     look = {"label": "previous threshold", "linewidth": 1, "color": "#777777"}
