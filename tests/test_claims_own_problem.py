@@ -94,6 +94,21 @@ def test_short_traces_raise_the_score_and_lower_the_value():
     assert typical(checks) == approx(30.5, abs=2)
 
 
+def test_smoothing_is_behind_most_of_the_bias_and_the_poor_answer(page):
+    shop, features = page["shop"], page["features"]
+    weights = shop.stationary(shop.uniform_policy())
+    errors, plain_errors, unsmoothed = [], [], []
+    for seed in SEEDS[:5]:
+        path = shop.sample_path(shop.uniform_policy(), 20_000, seed)
+        search = functools.partial(ct.policy_search, path, features, page["policies"], 0.95)
+        found, rough = search(), search(smoothing=0)
+        errors.append(found.score - weights @ shop.value(found.policy))
+        plain_errors.append(rough.score - weights @ shop.value(rough.policy))
+        unsmoothed.append(weights @ shop.value(search(lam=0, smoothing=0).policy))
+    assert typical(np.abs(plain_errors)) < 0.25 * typical(errors)
+    assert min(unsmoothed) > 40
+
+
 def test_neither_the_unit_nor_the_zero_of_the_rewards_matters(page):
     shop, both_features = page["shop"], (page["features"], page["policy_features"])
 

@@ -68,6 +68,11 @@ def _(states: Ints, actions: Ints, n_states: int, n_actions: int) -> Floats:
     return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
 
 
+@estimate_behaviour.mistake("You added 1 to every count. Fill only the rows that are all zero.")
+def _(states: Ints, actions: Ints, n_states: int, n_actions: int) -> Floats:
+    return _shares(_counts(states, actions, n_states, n_actions) + 1)
+
+
 def _groupings(rng: np.random.Generator) -> Iterator[tuple[Any, ...]]:
     yield (np.array([0, 0, 1]),)
     yield (np.array([1, 0, 2, 2, 0]),)

@@ -73,7 +73,7 @@ def _draw(axes: Any, verdicts: Verdicts) -> None:
 
 
 second_opinion = Explorer(
-    title="The winner's score flatters it; a second log does not",
+    title="Two opinions of each answer",
     alt="Two scatter plots of estimated against true value for eight searches. The searches' own "
     "scores lie above the line of equality, and the checks on a second log lie along it.",
     controls={

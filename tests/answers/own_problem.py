@@ -38,6 +38,7 @@ def _(states, actions, n_states, n_actions):
 
 right(estimate_behaviour)(lambda *log: normalised(tally(*log)))
 wrong(estimate_behaviour, "state after")(lambda s, *rest: normalised(tally(s[1:], *rest)))
+wrong(estimate_behaviour, "every count")(lambda *log: normalised(tally(*log) + 1))
 wrong(estimate_behaviour, "own sum")(lambda *log: tally(*log) / tally(*log).sum())
 wrong(estimate_behaviour, "equal shares")(
     lambda *log: [row / max(row.sum(), 1) for row in tally(*log)]
