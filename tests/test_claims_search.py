@@ -121,6 +121,25 @@ def test_damping_finds_one_goal():
     assert all(search(seed, preset="damped").history.scores.max() < 10 for seed in range(7))
 
 
+def test_damped_answers_walk_into_a_wall_and_either_half_can_be_at_fault():
+    runs = [search(seed, preset="damped") for seed in range(7)]
+    walled = [CHAIN.value(run.policy)[[0, -1]].min() < 0.1 for run in runs]
+    assert walled[0] and sum(walled) >= 5
+    optimal = CHAIN.optimal_policy()
+    better = [ct.PathEvaluator(logged_path(seed), FEATURES)(optimal) for seed in range(7)]
+    assert set(np.greater(better, [run.score for run in runs])) == {True, False}
+
+
+def test_the_damped_search_gains_score_by_walking_into_walls():
+    gains = []
+    for seed in range(7):
+        run = search(seed, preset="damped")
+        mended = run.policy.copy()
+        mended[:60], mended[-60:] = [0, 1], [1, 0]
+        gains.append(run.score - ct.PathEvaluator(logged_path(seed), FEATURES)(mended))
+    assert gains[0] > 0 and np.median(gains) > 0.1
+
+
 def test_a_policy_beside_an_exact_pole_is_a_poor_one():
     assert mean_value(POLICIES(exercises.impossible_weights())) < ONE_GOAL
 
@@ -179,6 +198,7 @@ def test_the_explorer_opens_on_the_default_search():
     progress = explorers.algorithm_2.numbers()
     assert np.array_equal(progress.result.mean, search(0).mean)
     assert len(progress.result.history.scores) == explorers.N_STEPS
+    assert progress.result.score < 0.1 * progress.value.mean()  # the appendix recalls this
     assert progress.spreads[0] == approx(1)
     restarts = np.isin(progress.result.history.update_steps, progress.result.round_starts[1:])
     assert progress.spreads[restarts].max(axis=1) == approx(10, rel=1e-3)
@@ -215,10 +235,10 @@ def test_without_damping_even_the_exact_objective_fails(objective):
 
 
 def test_past_the_cliff_traces_miss_most_of_the_score():
-    traces, empirical, exact = (
-        np.array([run.result.score for run in explored(lam=0.99, objective=objective)])
-        for objective in ("traces", "empirical", "exact")
-    )
+    runs = [explored(lam=0.99, objective=name) for name in ("traces", "empirical", "exact")]
+    traces, empirical, exact = np.array([[run.result.score for run in row] for row in runs])
+    more = [explorers.algorithm_2.numbers(lam=0.99, seed=seed) for seed in range(len(FEW), 7)]
+    assert np.median([run.value.mean() for run in runs[0] + more]) > 25
     assert min(*empirical, *exact) > 5
     assert np.median(traces / exact) < 0.25
 
@@ -256,6 +276,8 @@ def test_own_parts_are_used_only_if_right(capsys):
     printed = capsys.readouterr().out
     assert printed.startswith("Yours: next_model\n")
     assert sorted(re.findall(r"Not used: (\w+)", printed)) == ["mean_value", "next_mean"]
+    assert "run library['next_mean'].check(next_mean)" in printed
+    assert "mean_value; no part has that name" in printed
 
 
 def test_the_parts_make_up_predict_and_solve_the_tiny_chain():

@@ -165,3 +165,16 @@ def _(mean: Floats, cov: Floats, v: Floats, margin: float) -> tuple[Floats, Floa
 def _(mean: Floats, cov: Floats, v: Floats, margin: float) -> tuple[Floats, Floats]:
     g = cov @ v / (v @ cov @ v)
     return hold_margin(mean, cov, v, margin)[0], cov - np.outer(g, g)
+
+
+_NEEDS_OUTER = "The mean is right. `cov` must lose a matrix: use `np.outer` to multiply vectors."
+
+
+@hold_margin.mistake(_NEEDS_OUTER)
+def _(mean: Floats, cov: Floats, v: Floats, margin: float) -> tuple[Floats, Floats]:
+    return hold_margin(mean, cov, v, margin)[0], cov - (cov @ v) @ (cov @ v) / (v @ cov @ v)
+
+
+@hold_margin.mistake(_NEEDS_OUTER)
+def _(mean: Floats, cov: Floats, v: Floats, margin: float) -> tuple[Floats, Floats]:
+    return hold_margin(mean, cov, v, margin)[0], cov - (cov @ v) ** 2 / (v @ cov @ v)

@@ -296,10 +296,10 @@ def _draw_replay(axes: Any, replay: Replay, step: int) -> None:
 
 
 replay = Explorer(
-    title="A round finds a turn, and a restart keeps it",
-    alt="Forty candidate policies, one to a row, whose turns line up at the goals as the search "
-    "goes on; beside them, the true mean value of the best candidate so far.",
-    controls={"step": step_player(550), "seed": Seed()},
+    title="What the model believes, round by round",
+    alt="Forty candidate policies, one to a row, which turn at random places at first; beside "
+    "them, the true mean value of the best candidate so far.",
+    controls={"step": step_player(0), "seed": Seed()},
     compute=recorded,
     backdrop=_replay_backdrop,
     draw=_draw_replay,

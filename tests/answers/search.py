@@ -123,3 +123,11 @@ def narrowed(cov, a):
 wrong(hold_margin, "unchanged")(lambda m, c, a, x: (m + gain(c, a) * (x - a @ m), c))
 wrong(hold_margin, "by the gap")(lambda m, c, a, x: (m + gain(c, a) * x, narrowed(c, a)))
 wrong(hold_margin, "wrong way")(lambda m, c, a, x: (m + gain(c, a) * (a @ m - x), narrowed(c, a)))
+
+
+def moved(mean, cov, a, margin):
+    return mean + gain(cov, a) * (margin - a @ mean)
+
+
+wrong(hold_margin, "np.outer")(lambda m, c, a, x: (moved(m, c, a, x), c - gain(c, a) @ (a.T @ c)))
+wrong(hold_margin, "np.outer")(lambda m, c, a, x: (moved(m, c, a, x), c - gain(c, a) * (c @ a)))
