@@ -159,7 +159,14 @@ def policy(
     name: str, value: ArrayLike, shape: tuple[int | None, int | None], *, batch: bool = False
 ) -> Floats:
     """An (S, A) array, or a batch of them, whose rows are probability distributions."""
-    values = array(name, value, batch=batch, states=shape[0], actions=shape[1])
+    values = numeric(name, value)
+    if values.ndim == 1:
+        raise ValueError(
+            f"{name} has shape {values.shape}, but a policy has a row for each state and a column "
+            "for each action; for weights w pass policies(w), and for one action in each state "
+            "pass np.eye(n_actions)[actions]."
+        )
+    values = array(name, values, batch=batch, states=shape[0], actions=shape[1])
     if values.min() < 0:
         raise ValueError(f"{name}{first(values < 0)} is negative; use probabilities from 0 to 1.")
     sums = values @ np.ones(values.shape[-1])

@@ -34,6 +34,7 @@ def literal(objective, r):
 
 
 MISTAKES = {
+    r"targets has shape.*policies\(w\)": lambda: ct.predict(PATH, PHI, np.zeros(6)),
     "transitions has shape.*transpose": lambda: ct.MDP(P.transpose(1, 0, 2), R, 0.9),
     "transitions from state 0 under action 0 sum to 2": lambda: ct.MDP(2 * P, R, 0.9),
     "transitions has a negative": lambda: ct.MDP(2 * P - P[:, ::-1], R, 0.9),

@@ -106,6 +106,15 @@ def test_a_batch_equals_its_members(seed):
         assert_allclose(score(targets), [score(target) for target in targets], atol=1e-10)
 
 
+@pytest.mark.parametrize("n_targets", [1, 8, 9, 32, 33, 64, 65])
+def test_every_lane_of_every_width_equals_the_plain_loop(n_targets):
+    _, _, mdp, features, _, behaviour = random_problem(n_targets)
+    path = mdp.sample_path(behaviour, 100)
+    targets = np.random.default_rng(0).dirichlet(np.ones(mdp.n_actions), (n_targets, mdp.n_states))
+    plain = [np.linalg.solve(*lstd_system(path, features, t, 0.9, 0.6)) for t in targets]
+    assert_allclose(ct.PathEvaluator(path, features, 0.9, damping=0).solve(targets), plain)
+
+
 @pytest.mark.parametrize("n_threads", [1, 2, 16])
 def test_threads_and_pieces_do_not_change_a_large_batch(n_threads, monkeypatch):
     monkeypatch.setattr(compiled, "N_THREADS", n_threads)
