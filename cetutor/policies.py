@@ -42,6 +42,8 @@ class SoftmaxPolicies:
         logits = (w / scale) @ self.features.transpose(1, 2, 0)
         logits -= logits.max(axis=0)
         with np.errstate(over="ignore"):
-            logits = logits * scale / self.temperature
-        odds = np.exp(np.maximum(logits, LOWEST_LOGIT))
-        return np.ascontiguousarray(np.moveaxis(odds / odds.sum(axis=0), 0, -1))
+            logits *= scale
+            logits /= self.temperature
+        odds = np.exp(logits.clip(LOWEST_LOGIT, None, out=logits), out=logits)
+        odds /= odds.sum(axis=0)
+        return np.stack(list(odds), axis=-1)

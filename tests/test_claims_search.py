@@ -252,7 +252,7 @@ def test_figure_2():
         table.append(mean_value(ct.lspi(path, tabular).policy))
     assert len(ct.baselines.STEP_GRID) == 9
     assert np.median(values(10)) > 27 and values(10).min() > 17
-    for losers in (values(10, preset="paper"), lspi, greedy_gq):
+    for losers in (values(10, preset="paper", n_steps=3000), lspi, greedy_gq):
         assert np.median(losers) < 3
     assert np.median(table) == approx(OPTIMUM, abs=0.05)
     assert np.median(table) > np.median(values(10))

@@ -28,6 +28,12 @@ def test_the_references_examples():
     assert not outcome.failed
 
 
+def test_the_readmes_example(capsys):
+    [example] = re.findall(r"(?ms)^```python$(.*?)^```$", PAGES[0].read_text(encoding="utf-8"))
+    exec(example, {})
+    assert float(capsys.readouterr().out) > 17
+
+
 @pytest.mark.parametrize("module", WITH_EXAMPLES)
 def test_docstring_examples(module):
     outcome = doctest.testmod(importlib.import_module(f"cetutor.{module}"))
