@@ -21,7 +21,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from browser.jupyterlab import find_chromium, jupyterlab, write_notebook
 
 # From a key press on a slider until a new picture has been decoded and the next frame begins.
-PRESS_TO_PICTURE = """(area, key) => new Promise(resolve => {
+PRESS_TO_PICTURE = """(area, key) => new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error('the picture did not change')), 30000);
     const before = area.querySelector('img').src, start = performance.now();
     const observer = new MutationObserver(async () => {
         const image = area.querySelector('img');
@@ -51,6 +52,7 @@ def under_interact(explorer, name):
             figure = plt.figure(figsize=size, dpi=style.DPI, layout="constrained")
             axes = explorer.backdrop(figure, **{n: settings[n] for n in explorer.backdrop_names})
             explorer.draw(axes, numbers, **{n: settings[n] for n in explorer.draw_names})
+            figure.suptitle(f"{name} = {value}")  # so that every move changes the picture
             style.add_legend(figure)
             plt.show()
 
