@@ -1,7 +1,7 @@
 """A short vector that numba keeps in the processor's registers, with one lane for each policy.
 
 This is plumbing for `compiled.sum_traces`, and has no maths in it. Numba writes an array to memory
-at every step of a loop; `Lanes` spares the trace that trip, which makes Predict 2.5 times as fast.
+at every step of a loop; `Lanes` spares the trace that trip, which makes Predict twice as fast.
 LLVM turns these operations into whatever vector instructions the processor has.
 """
 
