@@ -87,6 +87,29 @@ class Exercise(Generic[P, R]):
 
         return declare
 
+    def slip(
+        self,
+        diagnosis: str,
+        *,
+        result: Callable[[R], Any] = lambda result: result,
+        ignoring: Callable[..., bool] = lambda *case: False,
+        **changes: Any,
+    ) -> None:
+        """Declare a `mistake` that is the worked solution with an argument or its result changed.
+
+        `discount=1` replaces that argument. `weights=np.square` applies a function to it.
+        """
+        signature = inspect.signature(self.reference)
+        signature.bind_partial(**changes)  # A misspelt name fails here, and not in a check.
+
+        @self.mistake(diagnosis, ignoring=ignoring)
+        def _(*case: Any) -> Any:
+            call = signature.bind(*case)
+            call.apply_defaults()
+            for name, change in changes.items():
+                call.arguments[name] = change(call.arguments[name]) if callable(change) else change
+            return result(self(*call.args, **call.kwargs))
+
     def check(self, answer: Answer) -> None:
         """Try your function on several inputs and say how it went."""
         verdict = self.verdict(answer)
@@ -155,7 +178,7 @@ class Exercise(Generic[P, R]):
         if holds(tried.value, np.isnan):
             return "The result holds a NaN. Look for 0/0, an overflow or a negative logarithm."
         if self.judge is not None:
-            judged = attempt(lambda: self.judge and self.judge(tried.value, *self.cases[index]), ())
+            judged = attempt(partial(self.judge, tried.value), self.cases[index])
             if judged.error is not None:
                 return "That is not the kind of result the docstring asks for."
             return judged.value or ""

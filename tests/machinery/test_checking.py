@@ -143,6 +143,21 @@ def test_a_mistake_is_not_named_for_an_answer_that_shares_only_some_of_its_resul
     assert track.verdict(answer).reason == "Work through this case by hand."
 
 
+def test_a_slip_is_the_solution_with_an_argument_or_the_result_changed():
+    @exercise(cases=lambda rng: [(3.0,), (5.0,), (0.0,)], hints=["a", "b"])
+    def scale(x, factor=2.0):
+        """Multiply."""
+        return factor * x
+
+    scale.slip("replaced", factor=1)
+    scale.slip("changed", factor=np.negative, ignoring=lambda x: x == 0)
+    scale.slip("squared", result=np.square)
+    answers = lambda x: x, lambda x: -2 * x or 1, lambda x: 4 * x**2
+    assert [scale.verdict(each).reason for each in answers] == ["replaced", "changed", "squared"]
+    with pytest.raises(TypeError, match="fatcor"):
+        scale.slip("misspelt", fatcor=1)
+
+
 def test_an_overflow_further_on_does_not_hide_a_mistake():
     assert "its gap" in track.verdict(lambda m, x, b: m + b * x + 0 * np.exp(x)).reason
 

@@ -35,19 +35,16 @@ next_threshold = exercise(
     ],
 )(ct.Parts.next_threshold)
 
-
-@next_threshold.mistake(
-    "You swapped ρ and 1 - ρ. The rare move, up, must be the long one.", ignoring=_score_ties
+next_threshold.slip(
+    "You swapped ρ and 1 - ρ. The rare move, up, must be the long one.",
+    rho=lambda rho: 1 - rho,
+    ignoring=_score_ties,
 )
-def _(threshold: float, y: float, rho: float, step: float) -> float:
-    return next_threshold(threshold, y, 1 - rho, step)
-
-
-@next_threshold.mistake(
-    "You moved away from the score. A high score must raise the threshold.", ignoring=_score_ties
+next_threshold.slip(
+    "You moved away from the score. A high score must raise the threshold.",
+    step=np.negative,
+    ignoring=_score_ties,
 )
-def _(threshold: float, y: float, rho: float, step: float) -> float:
-    return next_threshold(threshold, y, rho, -step)
 
 
 @next_threshold.mistake("You returned the move. Add it to the old threshold.", ignoring=_score_ties)
@@ -96,15 +93,12 @@ next_mean = exercise(
     ],
 )(ct.Parts.next_mean)
 
+next_mean.slip("You left out the weight, so every candidate counts alike, elite or not.", weight=1)
+
 
 @next_mean.mistake("The old mean needs the weight too. Yours tracks E[g1], not E[g1] / E[g0].")
 def _(mean: Floats, x: Floats, weight: float, step: float) -> Floats:
     return mean + step * (weight * x - mean)
-
-
-@next_mean.mistake("You left out the weight, so every candidate counts alike, elite or not.")
-def _(mean: Floats, x: Floats, weight: float, step: float) -> Floats:
-    return next_mean(mean, x, 1, step)
 
 
 @next_mean.mistake("You added β g1 but did not subtract β ξ⁰ g0, so nothing holds the mean back.")
@@ -128,6 +122,8 @@ next_cov = exercise(
     ],
 )(ct.Parts.next_cov)
 
+next_cov.slip("Subtract the mean from x before you take the outer product.", mean=np.zeros_like)
+
 
 @next_cov.mistake("You used the new mean. Eq. 8 measures x from ξ⁰ as it was before eq. 7.")
 def _(cov: Floats, mean: Floats, x: Floats, weight: float, step: float) -> Floats:
@@ -142,11 +138,6 @@ def _(cov: Floats, mean: Floats, x: Floats, weight: float, step: float) -> Any:
 @next_cov.mistake("`gap * gap` only squares each entry. Use `np.outer(gap, gap)`.")
 def _(cov: Floats, mean: Floats, x: Floats, weight: float, step: float) -> Floats:
     return cov + step * weight * ((x - mean) ** 2 - cov)
-
-
-@next_cov.mistake("Subtract the mean from x before you take the outer product.")
-def _(cov: Floats, mean: Floats, x: Floats, weight: float, step: float) -> Floats:
-    return next_cov(cov, np.zeros_like(mean), x, weight, step)
 
 
 @next_cov.mistake("The old covariance needs the weight too: eq. 8 subtracts ξ¹ g0.")
@@ -176,6 +167,16 @@ mix = exercise(
     ],
 )(ct.Parts.mix)
 
+mix.slip(
+    "The shares are right, but take the initial row when `uniforms < zeta`.",
+    uniforms=lambda uniforms: 1 - uniforms,
+    ignoring=_uniform_ties,
+)
+mix.slip(
+    "Nearly. Use `<`, not `<=`, so that ζ = 0 never takes the initial row.",
+    zeta=lambda zeta: np.nextafter(zeta, np.inf),
+)
+
 
 @mix.mistake("You averaged the two draws, which gives one Gaussian. A mixture picks one of them.")
 def _(from_model: Floats, from_initial: Floats, uniforms: Floats, zeta: float) -> Floats:
@@ -195,18 +196,6 @@ def _(from_model: Floats, from_initial: Floats, uniforms: Floats, zeta: float) -
 )
 def _(from_model: Floats, from_initial: Floats, uniforms: Floats, zeta: float) -> Floats:
     return np.where(uniforms < zeta, from_initial, from_model)
-
-
-@mix.mistake(
-    "The shares are right, but take the initial row when `uniforms < zeta`.", ignoring=_uniform_ties
-)
-def _(from_model: Floats, from_initial: Floats, uniforms: Floats, zeta: float) -> Floats:
-    return mix(from_model, from_initial, 1 - uniforms, zeta)
-
-
-@mix.mistake("Nearly. Use `<`, not `<=`, so that ζ = 0 never takes the initial row.")
-def _(from_model: Floats, from_initial: Floats, uniforms: Floats, zeta: float) -> Floats:
-    return mix(from_model, from_initial, uniforms, np.nextafter(zeta, 2))
 
 
 def _gate_cases(rng: np.random.Generator) -> Cases:
@@ -233,6 +222,11 @@ next_gate = exercise(
     ],
 )(ct.Parts.next_gate)
 
+next_gate.slip(
+    "Nearly. A tie is no evidence of progress, so it votes -1.",
+    threshold=lambda threshold: np.nextafter(threshold, np.inf),
+)
+
 
 @next_gate.mistake(
     "The vote is the wrong way round: +1 is for the present model being ahead.",
@@ -253,11 +247,6 @@ def _(gate: float, threshold: float, previous_threshold: float, step: float) -> 
 )
 def _(gate: float, threshold: float, previous_threshold: float, step: float) -> float:
     return gate + next_gate(0, threshold, previous_threshold, step)
-
-
-@next_gate.mistake("Nearly. A tie is no evidence of progress, so it votes -1.")
-def _(gate: float, threshold: float, previous_threshold: float, step: float) -> float:
-    return next_gate(gate, np.nextafter(threshold, np.inf), previous_threshold, step)
 
 
 def _near_opening(gate: float, *rest: float) -> bool:
@@ -283,15 +272,10 @@ next_model = exercise(
     hints=["`xi - theta` is the whole way to the estimate.", "Add `step` times that to `theta`."],
 )(ct.Parts.next_model)
 
-
-@next_model.mistake("You gave the weight β to the old model. It keeps 1 - β.")
-def _(theta: Floats, xi: Floats, step: float) -> Floats:
-    return next_model(theta, xi, 1 - step)
-
-
-@next_model.mistake("You moved away from the estimate: check the sign.")
-def _(theta: Floats, xi: Floats, step: float) -> Floats:
-    return next_model(theta, xi, -step)
+next_model.slip(
+    "You gave the weight β to the old model. It keeps 1 - β.", step=lambda step: 1 - step
+)
+next_model.slip("You moved away from the estimate: check the sign.", step=np.negative)
 
 
 @next_model.mistake("You added β ξ. Add β times the gap from θ to ξ.")

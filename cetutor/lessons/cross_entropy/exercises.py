@@ -39,24 +39,25 @@ elite_threshold = exercise(
     ],
 )(cross_entropy.elite_threshold)
 
-
-@elite_threshold.mistake(
-    "You left mass ρ below the threshold. It is the top ρ that is elite.", ignoring=_mass_is_rho
+elite_threshold.slip(
+    "You left mass ρ below the threshold. It is the top ρ that is elite.",
+    rho=lambda rho: 1 - rho,
+    ignoring=_mass_is_rho,
 )
-def _(scores: Floats, masses: Floats, rho: float) -> float:
-    return elite_threshold(scores, masses, 1 - rho)
+elite_threshold.slip(
+    "You sorted the scores but left the masses in their old order.",
+    scores=lambda scores: np.sort(scores)[::-1],
+    ignoring=_mass_is_rho,
+)
+elite_threshold.slip(
+    "Nearly. A mass of exactly ρ is enough: stop at `>= rho`, not `> rho`.",
+    rho=lambda rho: rho + 1e-6,
+)
 
 
 @elite_threshold.mistake("You counted the points. They have different masses: add those up.")
 def _(scores: Floats, masses: Floats, rho: float) -> float:
     return float(np.quantile(scores, 1 - rho))
-
-
-@elite_threshold.mistake(
-    "You sorted the scores but left the masses in their old order.", ignoring=_mass_is_rho
-)
-def _(scores: Floats, masses: Floats, rho: float) -> float:
-    return elite_threshold(np.sort(scores)[::-1], masses, rho)
 
 
 def _has_no_point_before(scores: Floats, masses: Floats, rho: float) -> bool:
@@ -70,11 +71,6 @@ def _has_no_point_before(scores: Floats, masses: Floats, rho: float) -> bool:
 )
 def _(scores: Floats, masses: Floats, rho: float) -> float:
     return float(scores[scores > elite_threshold(scores, masses, rho)].min(initial=scores.max()))
-
-
-@elite_threshold.mistake("Nearly. A mass of exactly ρ is enough: stop at `>= rho`, not `> rho`.")
-def _(scores: Floats, masses: Floats, rho: float) -> float:
-    return elite_threshold(scores, masses, rho + 1e-6)
 
 
 def _weight_cases(rng: np.random.Generator) -> Cases:
@@ -100,8 +96,17 @@ elite_weights = exercise(
     ],
 )(cross_entropy.elite_weights)
 
+elite_weights.slip("You left out S(y) = exp(r y).", r=0)
+elite_weights.slip(
+    "You left out the masses, which stand for the model's density in eq. 3.", masses=np.ones_like
+)
+elite_weights.slip(
+    "A score that equals the threshold is elite too: use `>=`.",
+    threshold=lambda threshold: np.nextafter(threshold, np.inf),
+)
 
-def _exponent_slip(
+
+def _with_exponent(
     diagnosis: str, exponent: Callable[..., Any], *, divided: bool = True, **ignoring: Any
 ) -> None:
     """Declare eq. 3 with S = exp(exponent(scores, threshold, r)) as a mistake."""
@@ -113,38 +118,27 @@ def _exponent_slip(
 
 
 _UNDIVIDED = "The weights must sum to 1: divide by the denominator of eq. 3."
-_exponent_slip(_UNDIVIDED, lambda y, _, r: r * y, divided=False)
-_exponent_slip(_UNDIVIDED, lambda y, _, r: r * (y - y.max()), divided=False)
-_exponent_slip("You left out S(y) = exp(r y).", lambda y, _, r: 0)
-_exponent_slip(
+_with_exponent(_UNDIVIDED, lambda y, _, r: r * y, divided=False)
+_with_exponent(_UNDIVIDED, lambda y, _, r: r * (y - y.max()), divided=False)
+_with_exponent(
     "The formula is right, but exp(r y) overflows here. Subtract the largest score first: "
     "the factor cancels.",
     lambda y, _, r: r * y,
 )
-_exponent_slip(
+_with_exponent(
     "r must multiply the largest score too: `r * (scores - scores.max())`.",
     lambda y, _, r: r * y - y.max(),
 )
-_exponent_slip(
+_with_exponent(
     "A score can be far above the threshold. Subtract the largest score.",
     lambda y, threshold, r: r * (y - threshold),
 )
 # Any limit from 10 up gives the same results on small exponents, and on the scores near 1000.
-_exponent_slip(
+_with_exponent(
     "Clipping the exponent gives all large scores the same S. Subtract the largest score instead.",
     lambda y, _, r: np.clip(r * y, -700, 700),
     ignoring=lambda scores, masses, threshold, r: bool(r * abs(scores).max() > 10),
 )
-
-
-@elite_weights.mistake("You left out the masses, which stand for the model's density in eq. 3.")
-def _(scores: Floats, masses: Floats, threshold: float, r: float) -> Floats:
-    return elite_weights(scores, np.ones_like(masses), threshold, r)
-
-
-@elite_weights.mistake("A score that equals the threshold is elite too: use `>=`.")
-def _(scores: Floats, masses: Floats, threshold: float, r: float) -> Floats:
-    return elite_weights(scores, masses, np.nextafter(threshold, np.inf), r)
 
 
 def _fit_cases(rng: np.random.Generator) -> Cases:

@@ -39,19 +39,16 @@ def policy_value(P: Floats, rewards: Floats, policy: Floats, discount: float) ->
     return np.linalg.solve(np.eye(len(P)) - discount * P_w, r_w)
 
 
-@policy_value.mistake("You gave every action the same weight; weight them by `policy`.")
-def _(P: Floats, rewards: Floats, policy: Floats, discount: float) -> Floats:
-    return policy_value(P, rewards, np.full(rewards.shape, 1 / rewards.shape[1]), discount)
-
-
-@policy_value.mistake("P_w is right, but the rewards need weighting by `policy` too.")
-def _(P: Floats, rewards: Floats, policy: Floats, discount: float) -> Floats:
-    return policy_value(P, rewards.mean(axis=1, keepdims=True), policy, discount)
-
-
-@policy_value.mistake("You kept the lesson's 0.99; use `discount`.")
-def _(P: Floats, rewards: Floats, policy: Floats, discount: float) -> Floats:
-    return policy_value(P, rewards, policy, 0.99)
+policy_value.slip(
+    "You gave every action the same weight; weight them by `policy`.",
+    policy=lambda policy: np.ones_like(policy) / policy.shape[1],
+)
+policy_value.slip(
+    "P_w is right, but the rewards need weighting by `policy` too.",
+    rewards=lambda rewards: rewards.mean(axis=1, keepdims=True),
+)
+policy_value.slip("You kept the lesson's 0.99; use `discount`.", discount=0.99)
+policy_value.slip("Check the sign: the matrix is I - discount * P_w.", discount=np.negative)
 
 
 @policy_value.mistake("Your P_w is transposed: row s should hold the chances of leaving s.")
@@ -63,11 +60,6 @@ def _(P: Floats, rewards: Floats, policy: Floats, discount: float) -> Floats:
 @policy_value.mistake("You discounted the first reward too; it counts in full.")
 def _(P: Floats, rewards: Floats, policy: Floats, discount: float) -> Floats:
     return discount * policy_value(P, rewards, policy, discount)
-
-
-@policy_value.mistake("Check the sign: the matrix is I - discount * P_w.")
-def _(P: Floats, rewards: Floats, policy: Floats, discount: float) -> Floats:
-    return policy_value(P, rewards, policy, -discount)
 
 
 def _scores(rng: np.random.Generator) -> Cases:
@@ -99,6 +91,12 @@ def softmax_policy(w: Floats, policy_features: Floats, temperature: float) -> Fl
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
+softmax_policy.slip(
+    "You multiplied by the temperature; divide by it.", temperature=lambda tau: 1 / tau
+)
+softmax_policy.slip("You left out the temperature.", temperature=1)
+
+
 def _subtracts(diagnosis: str, shift: Callable[[Floats], Any]) -> None:
     """Declare the mistake of taking `shift(logits)` from the logits, and not each row's largest."""
 
@@ -122,16 +120,6 @@ _subtracts(
 )
 _subtracts(_NOT_LARGEST, lambda logits: logits[:, :1])
 _subtracts(_NOT_LARGEST, lambda logits: logits.min(axis=1, keepdims=True))
-
-
-@softmax_policy.mistake("You multiplied by the temperature; divide by it.")
-def _(w: Floats, policy_features: Floats, temperature: float) -> Floats:
-    return softmax_policy(w, policy_features, 1 / temperature)
-
-
-@softmax_policy.mistake("You left out the temperature.")
-def _(w: Floats, policy_features: Floats, temperature: float) -> Floats:
-    return softmax_policy(w, policy_features, 1)
 
 
 @softmax_policy.mistake("You normalised over the states. Each row should sum to 1: use `axis=1`.")
@@ -193,15 +181,15 @@ def stationary_distribution(P_w: Floats) -> Floats:
     return np.linalg.solve(equations, np.eye(len(P_w))[-1])
 
 
+stationary_distribution.slip(
+    "Your vector has length 1, but its entries should sum to 1.",
+    result=lambda nu: nu / np.linalg.norm(nu),
+)
+
+
 @stationary_distribution.mistake("You solved P ν = ν, which any constant does. Transpose P_w.")
 def _(P_w: Floats) -> Floats:
     return np.full(len(P_w), 1 / len(P_w))
-
-
-@stationary_distribution.mistake("Your vector has length 1, but its entries should sum to 1.")
-def _(P_w: Floats) -> Floats:
-    nu = stationary_distribution(P_w)
-    return nu / np.linalg.norm(nu)
 
 
 @stationary_distribution.mistake("That is the distribution after one step, not in the long run.")
@@ -235,14 +223,15 @@ def coverage(paths: Ints, goals: Sequence[int]) -> float:
     return float(np.all(met, axis=0).mean())
 
 
+coverage.slip(
+    "You counted the starting state, which is not entered.",
+    paths=lambda paths: np.column_stack([paths[:, 0], paths]),
+)
+
+
 @coverage.mistake("You counted paths that meet any goal; they must meet every goal.")
 def _(paths: Ints, goals: Sequence[int]) -> float:
     return float(np.isin(paths[:, 1:], goals).any(axis=1).mean())
-
-
-@coverage.mistake("You counted the starting state, which is not entered.")
-def _(paths: Ints, goals: Sequence[int]) -> float:
-    return coverage(np.column_stack([paths[:, 0], paths]), goals)
 
 
 @coverage.mistake("That is the number of paths; divide by how many there are.")

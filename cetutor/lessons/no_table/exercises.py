@@ -38,9 +38,15 @@ def returns_to_go(rewards: Floats, ended: Flags, discount: float) -> Floats:
     return returns
 
 
-@returns_to_go.mistake("Your sums run on into the next episode. Nothing follows an ending.")
-def _(rewards: Floats, ended: Flags, discount: float) -> Floats:
-    return returns_to_go(rewards, np.zeros_like(ended), discount)
+returns_to_go.slip(
+    "Your sums run on into the next episode. Nothing follows an ending.", ended=np.zeros_like
+)
+returns_to_go.slip(
+    "You cut one step early, so an episode's last step joins the next episode. If `ended[t]` is "
+    "true, the cut comes after step t.",
+    ended=lambda ended: np.append(ended[1:], False),
+)
+returns_to_go.slip("You left out the discount.", discount=1)
 
 
 @returns_to_go.mistake("You dropped the reward of each episode's last step. It still counts.")
@@ -48,22 +54,9 @@ def _(rewards: Floats, ended: Flags, discount: float) -> Floats:
     return returns_to_go(rewards * ~ended, ended, discount)
 
 
-@returns_to_go.mistake(
-    "You cut one step early, so an episode's last step joins the next episode. If `ended[t]` is "
-    "true, the cut comes after step t."
-)
-def _(rewards: Floats, ended: Flags, discount: float) -> Floats:
-    return returns_to_go(rewards, np.append(ended[1:], False), discount)
-
-
 @returns_to_go.mistake("You added up the rewards so far. A return looks ahead: go backwards.")
 def _(rewards: Floats, ended: Flags, discount: float) -> Floats:
     return returns_to_go(rewards[::-1], np.append(True, ended[:-1])[::-1], discount)[::-1]
-
-
-@returns_to_go.mistake("You left out the discount.")
-def _(rewards: Floats, ended: Flags, discount: float) -> Floats:
-    return returns_to_go(rewards, ended, 1.0)
 
 
 def _terms(rng: np.random.Generator) -> Cases:
@@ -132,6 +125,12 @@ def beyond_the_log(logged: Floats, visited: Floats) -> Floats:
     return np.asarray(outside.mean(axis=0))
 
 
+beyond_the_log.slip(
+    "That is the share inside the range. Return the share outside it.",
+    result=lambda shares: 1 - shares,
+)
+
+
 @beyond_the_log.mistake("You used one range for all the readings. Each has its own: `axis=0`.")
 def _(logged: Floats, visited: Floats) -> Floats:
     return np.asarray(((visited < logged.min()) | (visited > logged.max())).mean(axis=0))
@@ -146,11 +145,6 @@ def _(logged: Floats, visited: Floats) -> Floats:
 def _(logged: Floats, visited: Floats) -> Floats:
     outside = (visited <= logged.min(axis=0)) | (visited >= logged.max(axis=0))
     return np.asarray(outside.mean(axis=0))
-
-
-@beyond_the_log.mistake("That is the share inside the range. Return the share outside it.")
-def _(logged: Floats, visited: Floats) -> Floats:
-    return 1 - beyond_the_log(logged, visited)
 
 
 @beyond_the_log.mistake("Those are counts. Divide by the number of rows of `visited`.")

@@ -3,12 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cetutor._support.validate import Floats, Ints
 from cetutor.exercises import Cases, draws, exercise
-
-Array = NDArray[np.float64]
-Indices = NDArray[np.intp]
 
 
 def _logged_actions(rng: np.random.Generator) -> Cases:
@@ -31,7 +28,7 @@ def _logged_actions(rng: np.random.Generator) -> Cases:
         "Index `target / behaviour` by `states[:-1]` and `actions`.",
     ],
 )
-def importance_ratios(target: Array, behaviour: Array, states: Indices, actions: Indices) -> Array:
+def importance_ratios(target: Floats, behaviour: Floats, states: Ints, actions: Ints) -> Floats:
     """Return the ratio c_t of each of the N steps, as an array of shape (N,).
 
     target and behaviour are (S, A) policies, states is (N + 1,) and actions is (N,).
@@ -40,35 +37,33 @@ def importance_ratios(target: Array, behaviour: Array, states: Indices, actions:
     return target[taken] / behaviour[taken]
 
 
+importance_ratios.slip(
+    "You used the state that the action led to, not the one it left.",
+    states=lambda states: np.roll(states, -1),
+)
+importance_ratios.slip(
+    "That is the target's probability alone: divide by the behaviour's.", behaviour=np.ones_like
+)
+importance_ratios.slip(
+    "The behaviour need not be uniform: look its probability up too.",
+    behaviour=lambda behaviour: np.ones_like(behaviour) / behaviour.shape[1],
+)
+
+
 @importance_ratios.mistake("The ratio is upside down: the target goes on top.")
-def _(target: Array, behaviour: Array, states: Indices, actions: Indices) -> Array:
+def _(target: Floats, behaviour: Floats, states: Ints, actions: Ints) -> Floats:
     return importance_ratios(behaviour, target, states, actions)
 
 
-@importance_ratios.mistake("You used the state that the action led to, not the one it left.")
-def _(target: Array, behaviour: Array, states: Indices, actions: Indices) -> Array:
-    return importance_ratios(target, behaviour, np.roll(states, -1), actions)
-
-
-@importance_ratios.mistake("That is the target's probability alone: divide by the behaviour's.")
-def _(target: Array, behaviour: Array, states: Indices, actions: Indices) -> Array:
-    return target[states[:-1], actions]
-
-
-@importance_ratios.mistake("The behaviour need not be uniform: look its probability up too.")
-def _(target: Array, behaviour: Array, states: Indices, actions: Indices) -> Array:
-    return np.asarray(target[states[:-1], actions] * target.shape[1])
-
-
 @importance_ratios.mistake("There is one more state than there are actions: use `states[:-1]`.")
-def _(target: Array, behaviour: Array, states: Indices, actions: Indices) -> Array:
+def _(target: Floats, behaviour: Floats, states: Ints, actions: Ints) -> Floats:
     return (target / behaviour)[states, actions]
 
 
 @importance_ratios.mistake(
     "The indices are swapped: the state picks the row, the action the column."
 )
-def _(target: Array, behaviour: Array, states: Indices, actions: Indices) -> Array:
+def _(target: Floats, behaviour: Floats, states: Ints, actions: Ints) -> Floats:
     return (target / behaviour)[actions, states[:-1]]
 
 
@@ -91,8 +86,8 @@ def _steps(rng: np.random.Generator) -> Cases:
     ],
 )
 def trace_system(
-    phi: Array, ratios: Array, rewards: Array, discount: float, lam: float
-) -> tuple[Array, Array]:
+    phi: Floats, ratios: Floats, rewards: Floats, discount: float, lam: float
+) -> tuple[Floats, Floats]:
     """Return A, of shape (k, k), and b, of shape (k,), each averaged over the N steps.
 
     phi is (N + 1, k): row t holds the features of state s_t. ratios and rewards are (N,).
@@ -106,17 +101,20 @@ def trace_system(
     return A / n_steps, b / n_steps
 
 
-@trace_system.mistake("The ratio is one step late: step t's trace needs step t's own ratio.")
-def _(phi: Array, ratios: Array, *rest: Any) -> tuple[Array, Array]:
-    return trace_system(phi, np.append(1, ratios[:-1]), *rest)
+trace_system.slip(
+    "The ratio is one step late: step t's trace needs step t's own ratio.",
+    ratios=lambda ratios: np.append(1, ratios[:-1]),
+)
+trace_system.slip(
+    "The ratio is one step late: `ratios[t - 1]` should be `ratios[t]`.",
+    ratios=lambda ratios: np.roll(ratios, 1),
+)
+trace_system.slip(
+    "You left out the ratios, so this evaluates the behaviour, not the target.", ratios=np.ones_like
+)
 
 
-@trace_system.mistake("The ratio is one step late: `ratios[t - 1]` should be `ratios[t]`.")
-def _(phi: Array, ratios: Array, *rest: Any) -> tuple[Array, Array]:
-    return trace_system(phi, np.roll(ratios, 1), *rest)
-
-
-def _late_traces(phi: Array, ratios: Array, fading: float) -> Array:
+def _late_traces(phi: Floats, ratios: Floats, fading: float) -> Floats:
     """Row t is e_t = fading * ratios[t] * e_{t-1} + phi[t]."""
     traces = phi[:-1].copy()
     for t in range(1, len(ratios)):
@@ -124,20 +122,20 @@ def _late_traces(phi: Array, ratios: Array, fading: float) -> Array:
     return traces
 
 
-def _averages(traces: Array, differences: Array, rewards: Array) -> tuple[Array, Array]:
+def _averages(traces: Floats, differences: Floats, rewards: Floats) -> tuple[Floats, Floats]:
     return traces.T @ differences / len(traces), rewards @ traces / len(traces)
 
 
 @trace_system.mistake("The ratio must multiply the new `phi[t]` as well as the old trace.")
 def _ratio_on_old_trace(
-    phi: Array, ratios: Array, rewards: Array, discount: float, lam: float
-) -> tuple[Array, Array]:
+    phi: Floats, ratios: Floats, rewards: Floats, discount: float, lam: float
+) -> tuple[Floats, Floats]:
     traces = _late_traces(phi, ratios, discount * lam)
     return _averages(traces, phi[:-1] - discount * phi[1:], rewards)
 
 
 @trace_system.mistake("The ratio is one step late: it joins the trace only after A and b used it.")
-def _(phi: Array, ratios: Array, *rest: Any) -> Any:
+def _(phi: Floats, ratios: Floats, *rest: Any) -> Any:
     return _ratio_on_old_trace(phi, np.roll(ratios, 1), *rest)
 
 
@@ -145,49 +143,44 @@ def _(phi: Array, ratios: Array, *rest: Any) -> Any:
     "That is the other usual trace, whose A is noisier. Here the ratio goes into `e`, and so "
     "multiplies all of `phi[t] - discount * phi[t + 1]`."
 )
-def _(phi: Array, ratios: Array, rewards: Array, discount: float, lam: float) -> Any:
+def _(phi: Floats, ratios: Floats, rewards: Floats, discount: float, lam: float) -> Any:
     traces = _late_traces(phi, np.roll(ratios, 1), discount * lam)
     return _averages(traces, phi[:-1] - discount * ratios[:, None] * phi[1:], ratios * rewards)
 
 
 @trace_system.mistake("You updated `e` last, so A and b use the step before's. Update it first.")
-def _(phi: Array, ratios: Array, rewards: Array, discount: float, lam: float) -> Any:
+def _(phi: Floats, ratios: Floats, rewards: Floats, discount: float, lam: float) -> Any:
     traces = ratios[:, None] * _late_traces(phi, np.roll(ratios, 1), discount * lam)
     stale = np.vstack([np.zeros_like(phi[0]), traces[:-1]])
     return _averages(stale, phi[:-1] - discount * phi[1:], rewards)
 
 
-@trace_system.mistake("You left out the ratios, so this evaluates the behaviour, not the target.")
-def _(phi: Array, ratios: Array, *rest: Any) -> tuple[Array, Array]:
-    return trace_system(phi, np.ones_like(ratios), *rest)
-
-
 @trace_system.mistake("Those are sums: divide both by the number of steps.")
-def _(phi: Array, ratios: Array, *rest: Any) -> tuple[Array, Array]:
+def _(phi: Floats, ratios: Floats, *rest: Any) -> tuple[Floats, Floats]:
     A, b = trace_system(phi, ratios, *rest)
     return A * len(ratios), b * len(ratios)
 
 
 @trace_system.mistake("`phi` has N + 1 rows. Divide by the number of steps, `len(rewards)`.")
-def _(phi: Array, ratios: Array, *rest: Any) -> tuple[Array, Array]:
+def _(phi: Floats, ratios: Floats, *rest: Any) -> tuple[Floats, Floats]:
     A, b = trace_system(phi, ratios, *rest)
     return A * len(ratios) / len(phi), b * len(ratios) / len(phi)
 
 
 @trace_system.mistake("For 1-D arrays, `u @ v.T` is a single number. Use `np.outer(u, v)`.")
-def _(*case: Any) -> tuple[Array, Array]:
+def _(*case: Any) -> tuple[Floats, Floats]:
     A, b = trace_system(*case)
     return np.full_like(A, A.trace()), b
 
 
 @trace_system.mistake("A is transposed: the trace is the first argument of the outer product.")
-def _(*case: Any) -> tuple[Array, Array]:
+def _(*case: Any) -> tuple[Floats, Floats]:
     A, b = trace_system(*case)
     return A.T, b
 
 
 @trace_system.mistake("The trace fades by `discount * lam` at each step, not by `lam` alone.")
-def _(phi: Array, ratios: Array, rewards: Array, discount: float, lam: float) -> Any:
+def _(phi: Floats, ratios: Floats, rewards: Floats, discount: float, lam: float) -> Any:
     traces = ratios[:, None] * _late_traces(phi, np.roll(ratios, 1), lam)
     return _averages(traces, phi[:-1] - discount * phi[1:], rewards)
 
@@ -206,7 +199,7 @@ def _weights(rng: np.random.Generator) -> Cases:
         "Leave out the last row of `phi`, then take the mean.",
     ],
 )
-def predict_score(phi: Array, x: Array) -> float:
+def predict_score(phi: Floats, x: Floats) -> float:
     """Return the estimated value averaged over s_0, ..., s_{N-1}, where the N steps start.
 
     phi is (N + 1, k): row t holds the features of state s_t. x is (k,).
@@ -214,23 +207,21 @@ def predict_score(phi: Array, x: Array) -> float:
     return float(phi[:-1].mean(axis=0) @ x)
 
 
+predict_score.slip("Nearly: you left out the first state. Leave out the last.", phi=np.flipud)
+
+
 @predict_score.mistake("Nearly: leave out the last state, in which no step starts.")
-def _(phi: Array, x: Array) -> float:
+def _(phi: Floats, x: Floats) -> float:
     return float(phi.mean(axis=0) @ x)
 
 
-@predict_score.mistake("Nearly: you left out the first state. Leave out the last.")
-def _(phi: Array, x: Array) -> float:
-    return predict_score(phi[::-1], x)
-
-
 @predict_score.mistake("That is the sum over the steps: divide by their number.")
-def _(phi: Array, x: Array) -> float:
+def _(phi: Floats, x: Floats) -> float:
     return float(phi[:-1].sum(axis=0) @ x)
 
 
 @predict_score.mistake("A state's value is the sum of its weighted features, not their mean.")
-def _(phi: Array, x: Array) -> float:
+def _(phi: Floats, x: Floats) -> float:
     return float((phi[:-1] * x).mean())
 
 
@@ -253,8 +244,8 @@ def _models(rng: np.random.Generator) -> Cases:
     ],
 )
 def limit_system(
-    P: Array, rewards: Array, features: Array, nu: Array, discount: float, lam: float
-) -> tuple[Array, Array]:
+    P: Floats, rewards: Floats, features: Floats, nu: Floats, discount: float, lam: float
+) -> tuple[Floats, Floats]:
     """Return Lemma 1's A, of shape (k, k), and b, of shape (k,).
 
     P, (S, S), and the expected rewards, (S,), are the target's. features is (S, k).
@@ -265,34 +256,30 @@ def limit_system(
     return shared @ (identity - discount * P) @ features, shared @ rewards
 
 
-@limit_system.mistake("The weights are missing: put D, the diagonal matrix of `nu`, after Φᵀ.")
-def _(P: Array, rewards: Array, features: Array, nu: Array, *rest: float) -> Any:
-    return limit_system(P, rewards, features, np.ones_like(nu), *rest)
+limit_system.slip(
+    "The weights are missing: put D, the diagonal matrix of `nu`, after Φᵀ.", nu=np.ones_like
+)
+limit_system.slip("That is the case λ = 0: the factor (I - γλP)⁻¹ is missing.", lam=0)
 
 
 @limit_system.mistake("The inverse holds `discount * lam * P`, not `lam * P`.")
-def _(P: Array, rewards: Array, features: Array, nu: Array, discount: float, lam: float) -> Any:
+def _(P: Floats, rewards: Floats, features: Floats, nu: Floats, discount: float, lam: float) -> Any:
     return limit_system(P, rewards, features, nu, discount, lam / discount)
 
 
-@limit_system.mistake("That is the case λ = 0: the factor (I - γλP)⁻¹ is missing.")
-def _(P: Array, rewards: Array, features: Array, nu: Array, discount: float, lam: float) -> Any:
-    return limit_system(P, rewards, features, nu, discount, 0)
-
-
 @limit_system.mistake("A is right, but b needs the factor (I - γλP)⁻¹ too.")
-def _(P: Array, rewards: Array, features: Array, nu: Array, *rest: float) -> Any:
+def _(P: Floats, rewards: Floats, features: Floats, nu: Floats, *rest: float) -> Any:
     return limit_system(P, rewards, features, nu, *rest)[0], features.T @ (nu * rewards)
 
 
 @limit_system.mistake("`** -1` inverts each entry. The inverse of a matrix is `np.linalg.inv`.")
-def _(P: Array, rewards: Array, features: Array, nu: Array, discount: float, lam: float) -> Any:
+def _(P: Floats, rewards: Floats, features: Floats, nu: Floats, discount: float, lam: float) -> Any:
     identity = np.eye(len(P))
     shared = features.T * nu @ (identity - discount * lam * P) ** -1
     return shared @ (identity - discount * P) @ features, shared @ rewards
 
 
-def _has_no_inverse(P: Array, *rest: Any) -> bool:
+def _has_no_inverse(P: Floats, *rest: Any) -> bool:
     *_, discount, lam = rest
     return bool(np.linalg.cond(1 - discount * lam * P) > 1e4)
 
@@ -300,7 +287,7 @@ def _has_no_inverse(P: Array, *rest: Any) -> bool:
 @limit_system.mistake(
     "I is the identity matrix, `np.eye(len(P))`, not the number 1.", ignoring=_has_no_inverse
 )
-def _(P: Array, rewards: Array, features: Array, nu: Array, discount: float, lam: float) -> Any:
+def _(P: Floats, rewards: Floats, features: Floats, nu: Floats, discount: float, lam: float) -> Any:
     shared = features.T * nu @ np.linalg.inv(1 - discount * lam * P)
     return shared @ (1 - discount * P) @ features, shared @ rewards
 
@@ -326,7 +313,7 @@ def _moves(rng: np.random.Generator) -> Cases:
         "Put `np.sqrt(sizes.clip(0))` in place of `sizes`. The number of features k is `len(L)`.",
     ],
 )
-def damping_matrix(phi: Array, next_phi: Array, weights: Array, n_states: int) -> Array:
+def damping_matrix(phi: Floats, next_phi: Floats, weights: Floats, n_states: int) -> Floats:
     """Return (1 - k / n_states) L^½, of shape (k, k). L may be singular.
 
     phi and next_phi are (N, k): the whitened features of each step's state and of its next.
@@ -338,32 +325,29 @@ def damping_matrix(phi: Array, next_phi: Array, weights: Array, n_states: int) -
     return np.asarray((1 - len(root) / n_states) * root)
 
 
+damping_matrix.slip("The factor 1 - k / n_states is missing.", n_states=np.inf)
+damping_matrix.slip(
+    "The steps need not count equally: use `weights`.",
+    weights=lambda weights: np.ones_like(weights) / len(weights),
+)
+
+
 @damping_matrix.mistake("That has L itself: take its square root.")
-def _(phi: Array, next_phi: Array, weights: Array, n_states: int) -> Any:
+def _(phi: Floats, next_phi: Floats, weights: Floats, n_states: int) -> Any:
     return (1 - phi.shape[1] / n_states) * (phi - next_phi).T * weights @ (phi - next_phi)
 
 
 @damping_matrix.mistake("`np.sqrt(L)` takes the root of each entry. Take it of the eigenvalues.")
-def _(phi: Array, next_phi: Array, weights: Array, n_states: int) -> Any:
+def _(phi: Floats, next_phi: Floats, weights: Floats, n_states: int) -> Any:
     return (1 - phi.shape[1] / n_states) * np.sqrt((phi - next_phi).T * weights @ (phi - next_phi))
 
 
-@damping_matrix.mistake("The factor 1 - k / n_states is missing.")
-def _(phi: Array, next_phi: Array, weights: Array, n_states: int) -> Array:
-    return damping_matrix(phi, next_phi, weights, 10**15)
-
-
-@damping_matrix.mistake("The steps need not count equally: use `weights`.")
-def _(phi: Array, next_phi: Array, weights: Array, n_states: int) -> Array:
-    return damping_matrix(phi, next_phi, np.full(len(phi), 1 / len(phi)), n_states)
-
-
-def _is_singular(phi: Array, next_phi: Array, *rest: Any) -> bool:
+def _is_singular(phi: Floats, next_phi: Floats, *rest: Any) -> bool:
     return bool(np.linalg.cond(phi - next_phi) > 1e8)
 
 
 @damping_matrix.mistake(
     "Rounding can leave an eigenvalue just below zero: clip them at 0 first.", ignoring=_is_singular
 )
-def _(*case: Any) -> Array:
+def _(*case: Any) -> Floats:
     return damping_matrix(*case) * (np.nan if _is_singular(*case) else 1)

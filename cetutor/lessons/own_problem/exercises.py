@@ -23,7 +23,7 @@ def _logs(rng: np.random.Generator) -> Cases:
 
 def _counts(states: Ints, actions: Ints, n_states: int, n_actions: int) -> Floats:
     counts = np.zeros((n_states, n_actions))
-    np.add.at(counts, (states[: len(actions)], actions), 1)
+    np.add.at(counts, (states[:-1], actions), 1)
     return counts
 
 
@@ -50,9 +50,10 @@ def estimate_behaviour(states: Ints, actions: Ints, n_states: int, n_actions: in
     return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
 
-@estimate_behaviour.mistake("You paired each action with the state after it, not the one before.")
-def _(states: Ints, actions: Ints, n_states: int, n_actions: int) -> Floats:
-    return _shares(_counts(states[1:], actions, n_states, n_actions))
+estimate_behaviour.slip(
+    "You paired each action with the state after it, not the one before.",
+    states=lambda states: np.roll(states, -1),
+)
 
 
 @estimate_behaviour.mistake("You divided by the length of the log; divide each row by its own sum.")
@@ -103,16 +104,14 @@ def group_features(groups: Ints) -> Floats:
     return np.asarray(np.eye(groups.max() + 1)[groups])
 
 
-@group_features.mistake("Your array is transposed: it needs one row for each state.")
-def _(groups: Ints) -> Floats:
-    return np.asarray(group_features(groups).T)
+group_features.slip(
+    "Your array is transposed: it needs one row for each state.", result=np.transpose
+)
+group_features.slip(
+    "The last group has no column: groups count from 0.", result=lambda features: features[:, :-1]
+)
 
 
 @group_features.mistake("You made a column for each state; make one for each group.")
 def _(groups: Ints) -> Floats:
     return np.asarray(np.eye(len(groups))[groups])
-
-
-@group_features.mistake("The last group has no column: groups count from 0.")
-def _(groups: Ints) -> Floats:
-    return np.asarray(group_features(groups)[:, :-1])

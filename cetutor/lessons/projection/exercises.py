@@ -27,24 +27,12 @@ def bumps(n_states: int, centres: Floats, width: float) -> Floats:
     return np.exp(-(distances**2) / (2 * width**2))
 
 
-@bumps.mistake("The 2 is missing from the denominator 2σ².")
-def _(n_states: int, centres: Floats, width: float) -> Floats:
-    return bumps(n_states, centres, width) ** 2
-
-
-@bumps.mistake("The width should be squared.")
-def _(n_states: int, centres: Floats, width: float) -> Floats:
-    return bumps(n_states, centres, width**0.5)
-
-
-@bumps.mistake("You multiplied by σ². Put brackets round the whole denominator.")
-def _(n_states: int, centres: Floats, width: float) -> Floats:
-    return bumps(n_states, centres, 1 / width)
-
-
-@bumps.mistake("Your states start at 1; count them from 0.")
-def _(n_states: int, centres: Floats, width: float) -> Floats:
-    return bumps(n_states, centres - 1, width)
+bumps.slip("The 2 is missing from the denominator 2σ².", result=np.square)
+bumps.slip("The width should be squared.", width=np.sqrt)
+bumps.slip(
+    "You multiplied by σ². Put brackets round the whole denominator.", width=lambda width: 1 / width
+)
+bumps.slip("Your states start at 1; count them from 0.", centres=lambda centres: centres - 1)
 
 
 def _errors(rng: np.random.Generator) -> Cases:
@@ -63,19 +51,12 @@ def weighted_norm(values: Floats, weights: Floats) -> float:
     return float(np.sqrt(weights @ values**2))
 
 
-@weighted_norm.mistake("That is the squared norm; take its square root.")
-def _(values: Floats, weights: Floats) -> float:
-    return weighted_norm(values, weights) ** 2
-
-
-@weighted_norm.mistake("You squared the weights along with the values.")
-def _(values: Floats, weights: Floats) -> float:
-    return weighted_norm(values, weights**2)
-
-
-@weighted_norm.mistake("You took a mean. The weights already sum to 1, so take a sum.")
-def _(values: Floats, weights: Floats) -> float:
-    return weighted_norm(values, weights / len(weights))
+weighted_norm.slip("That is the squared norm; take its square root.", result=np.square)
+weighted_norm.slip("You squared the weights along with the values.", weights=np.square)
+weighted_norm.slip(
+    "You took a mean. The weights already sum to 1, so take a sum.",
+    weights=lambda weights: weights / len(weights),
+)
 
 
 def _fits(rng: np.random.Generator) -> Cases:
@@ -99,14 +80,10 @@ def project(values: Floats, features: Floats, weights: Floats) -> Floats:
     return np.asarray(np.linalg.solve(weighted @ features, weighted @ values))
 
 
-@project.mistake("You ignored the weights: this is ordinary least squares.")
-def _(values: Floats, features: Floats, weights: Floats) -> Floats:
-    return project(values, features, np.ones_like(weights))
-
-
-@project.mistake("The weights went in twice. Scale rows by their square roots, or use D once.")
-def _(values: Floats, features: Floats, weights: Floats) -> Floats:
-    return project(values, features, weights**2)
+project.slip("You ignored the weights: this is ordinary least squares.", weights=np.ones_like)
+project.slip(
+    "The weights went in twice. Scale rows by their square roots, or use D once.", weights=np.square
+)
 
 
 @project.mistake("You returned the fitted values Φx; return the coefficients x.")

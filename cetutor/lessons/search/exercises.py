@@ -52,17 +52,19 @@ def step_gains(
     return np.asarray(weights * (ratios - 1) * (phi @ u) * errors)
 
 
-def _slip(diagnosis: str, *, less: int = 1, damped: int = 1, turned: bool = True) -> None:
+step_gains.slip("You left out the damping: solve with A + K.", K=0)
+
+
+def _mistaken(diagnosis: str, *, less: int = 1, turned: bool = True) -> None:
     @step_gains.mistake(diagnosis)
     def _(phi: Any, next_phi: Any, c: Any, m: Any, errors: Any, K: Any, discount: float) -> Any:
-        matrix = (phi.T * (m * c)) @ (phi - discount * next_phi) + damped * K
+        matrix = (phi.T * (m * c)) @ (phi - discount * next_phi) + K
         u = np.linalg.solve(matrix.T if turned else matrix, m @ phi)
         return m * (c - less) * (phi @ u) * errors
 
 
-_slip("Use c - 1 in g, so that a step whose ratio is 1 says nothing.", less=0)
-_slip("You left out the damping: solve with A + K.", damped=0)
-_slip("u comes from the other side: solve with the transpose of A + K.", turned=False)
+_mistaken("Use c - 1 in g, so that a step whose ratio is 1 says nothing.", less=0)
+_mistaken("u comes from the other side: solve with the transpose of A + K.", turned=False)
 
 
 def _kinds(rng: np.random.Generator) -> Cases:
@@ -84,24 +86,20 @@ def cautious_score(gains: Floats, counts: Ints, caution: float) -> float:
     return float(counts @ gains - caution * np.sqrt(counts @ gains**2))
 
 
+cautious_score.slip("Each kind stands for `counts` steps, in both sums.", counts=np.ones_like)
+cautious_score.slip(
+    "That is an upper bound, which rewards luck. Subtract the standard errors.", caution=np.negative
+)
+
+
 @cautious_score.mistake("Square each step's g, then count it: n g², and not (n g)².")
 def _(gains: Floats, counts: Ints, caution: float) -> float:
     return cautious_score(counts * gains, np.ones_like(counts), caution)
 
 
-@cautious_score.mistake("Each kind stands for `counts` steps, in both sums.")
-def _(gains: Floats, counts: Ints, caution: float) -> float:
-    return cautious_score(gains, np.ones_like(counts), caution)
-
-
 @cautious_score.mistake("That subtracts the variance. The standard error is its square root.")
 def _(gains: Floats, counts: Ints, caution: float) -> float:
     return float(counts @ gains - caution * (counts @ gains**2))
-
-
-@cautious_score.mistake("That is an upper bound, which rewards luck. Subtract the standard errors.")
-def _(gains: Floats, counts: Ints, caution: float) -> float:
-    return cautious_score(gains, counts, -caution)
 
 
 def _scores_the_impossible(w: Any) -> str | None:

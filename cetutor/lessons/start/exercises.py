@@ -25,6 +25,11 @@ def discounted_return(rewards: Floats, discount: float) -> float:
     return float(rewards @ discount ** np.arange(len(rewards)))
 
 
+discounted_return.slip(
+    "Your weights run backwards: the last reward should count least.", rewards=np.flip
+)
+
+
 @discounted_return.mistake("The first reward counts in full: the powers start from 0, not 1.")
 def _(rewards: Floats, discount: float) -> float:
     return discount * discounted_return(rewards, discount)
@@ -33,11 +38,6 @@ def _(rewards: Floats, discount: float) -> float:
 @discounted_return.mistake("That is the plain sum. Later rewards should count for less.")
 def _(rewards: Floats, discount: float) -> float:
     return float(rewards.sum())
-
-
-@discounted_return.mistake("Your weights run backwards: the last reward should count least.")
-def _(rewards: Floats, discount: float) -> float:
-    return discounted_return(rewards[::-1], discount)
 
 
 @discounted_return.mistake("You discounted every reward once. Reward k needs `discount**k`.")

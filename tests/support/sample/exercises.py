@@ -21,14 +21,8 @@ def track(mean: Array, sample: Array, step: float) -> Array:
     return mean + step * (sample - mean)
 
 
-@track.mistake("You moved away from the sample: check the sign.")
-def _(mean: Array, sample: Array, step: float) -> Array:
-    return mean - step * (sample - mean)
-
-
-@track.mistake("You gave the weight `step` to the old mean.")
-def _(mean: Array, sample: Array, step: float) -> Array:
-    return step * mean + (1 - step) * sample
+track.slip("You moved away from the sample: check the sign.", step=np.negative)
+track.slip("You gave the weight `step` to the old mean.", step=lambda step: 1 - step)
 
 
 @track.mistake("You added the sample, not its gap from the mean.")
