@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,6 @@ from .logs import SamplePath
 STEP_GRID = tuple(itertools.product((0.001, 0.01, 0.1), (0.001, 0.01, 0.1)))  # Greedy-GQ's (α, β)
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class IteratedQ(Result):
     """Q(s, a) = ψ(s, a)ᵀweights, its greedy policy, and the weights of each iteration."""
 
@@ -31,7 +29,6 @@ class IteratedQ(Result):
     period: int = 0
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class GreedyGQResult(Result):
     """The chosen step sizes, their weights and greedy policy, and the score of each pair tried."""
 

@@ -1,7 +1,7 @@
 """The cross-entropy method, eqs. 3-5, with its expectations by quadrature or by sampling."""
 
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 from functools import partial
 
 import numpy as np
@@ -16,7 +16,6 @@ GRID_POINTS = {1: 4000, 2: 200}  # per axis, by dimension
 GRID_REACH = 6.0  # standard deviations
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class CEUpdate(Result):
     """One update: the threshold γ_{t+1} and the next model's mean (d,) and cov (d, d)."""
 
@@ -25,7 +24,6 @@ class CEUpdate(Result):
     cov: Floats
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class CEHistory(Result):
     """The T + 1 models from θ_0 on, (T + 1, d) and (T + 1, d, d), and the T thresholds between."""
 
@@ -34,7 +32,6 @@ class CEHistory(Result):
     thresholds: Floats
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class CEResult(CEUpdate):
     """The last update, and the way there."""
 

@@ -7,7 +7,7 @@ below give the same numbers for many targets at once, with the fast sums of `_su
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -254,7 +254,6 @@ def lstd(
     return PathEvaluator(path, features, discount, lam, damping=damping).solve(target)
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class Trajectory(Result):
     """Algorithm 1 after each of the N steps: x_k as `weights` (N, k), and ℓ_k as `average` (N,)."""
 

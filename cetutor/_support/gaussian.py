@@ -1,7 +1,6 @@
 """The search's model: a Gaussian θ = (μ, Σ) over candidates."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
 
@@ -17,7 +16,6 @@ Objective: TypeAlias = Callable[[Floats], ArrayLike]
 MAX_DIMENSION = 256
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class Gaussian(Result):
     """A mean of shape (d,) and a positive semi-definite covariance of shape (d, d)."""
 

@@ -18,7 +18,6 @@ PATIENCE = 3  # seconds, before a search shows its progress
 KEPT_NUMBERS = 20_000_000  # in a history's covariances
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class History(Result):
     """The course of a search of N steps with U model updates.
 
@@ -42,7 +41,6 @@ class History(Result):
         return f"History({len(self.scores):,} steps, {len(self.means) - 1:,} model updates)"
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class SearchResult(Result):
     """The model θ, whose `mean` is the answer; the averaged model; and the estimates (ξ⁰, ξ¹)."""
 

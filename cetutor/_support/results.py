@@ -1,15 +1,19 @@
 """The base of every result: a frozen dataclass that prints in a line or two."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
+from typing import Any, dataclass_transform
 
 import numpy as np
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(field,))
 class Result:
-    """Subclasses are frozen dataclasses too; their large arrays print as shapes."""
+    """Every subclass becomes a frozen dataclass, whose large arrays print as shapes."""
 
-    def __repr__(self) -> str:
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, repr=False, eq=False)(cls)
+
+    def __repr__(self: Any) -> str:
         shown = (f"{f.name}={_brief(getattr(self, f.name))}" for f in fields(self) if f.repr)
         return f"{type(self).__name__}({', '.join(shown)})"
 
