@@ -47,8 +47,8 @@ def always_counted(path, features):
     return preparation.counted(log)
 
 
-def means_only(rounds, n_blocks, full=Rounds.finalists):
-    return full(rounds, 0)
+def means_only(rounds):
+    return [rounds.search.model.mean]
 
 
 def even_below_the_logger(search, full=ct.PolicySearch.result):

@@ -5,20 +5,18 @@ The score is `CautiousScore`, which `plain_score` beside it spells out. The five
 """
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support import sums, validate
-from ._support.gaussian import evaluate, gaussian
+from ._support.gaussian import gaussian
 from ._support.records import PolicySearchResult, finished
 from ._support.validate import Floats, Seed
-from .exact import ExactEvaluator
 from .features import SoftmaxPolicies
 from .logs import SamplePath
-from .mdp import empirical_mdp
 from .prediction import CautiousScore
 from .preparation import Log, as_logged, prepared
 from .restarts import Rounds
@@ -45,16 +43,16 @@ class PolicySearch:
     ) -> None:
         log, path = (path, path.path) if isinstance(path, Log) else (None, path)
         self.settings = own = chosen(preset, settings, path, policies)
-        self.policies, self.literal, rng = policies, preset == "paper", validate.generator(rng)
+        self.policies, paper, rng = policies, preset == "paper", validate.generator(rng)
 
         # Prepare the log, unless the caller has.
-        self.log = log or (as_logged(path) if self.literal else prepared(path, features))
+        self.log = log or (as_logged(path) if paper else prepared(path, features))
 
         # Make the score.
         self.cautious = CautiousScore(
             self.log, features, discount, own.lam, damping=own.damping, caution=own.caution
         )
-        self.score_policies = self._objective(features)
+        self.score_policies = own.objective_beside(self.cautious, features)
 
         # Make the first model, which is as wide in each direction that changes the policy.
         axes = WIDTH * policies.directions(path.frequencies())
@@ -66,9 +64,10 @@ class PolicySearch:
         search: Any = own.for_rounds(self.dimension) | {"mean": mean, "cov": self.initial.cov}
         self._rounding = 1e-9 * abs(path.rewards).max() or 1e-100
         if own.r:
-            pilot = self.score(self.initial.transform(rng.standard_normal((own.block, k2))))
+            pilot = self.score(self.initial.transform(rng.standard_normal((int(own.block), k2))))
             search["r"] /= max(pilot.std(), self._rounding)
-        self.rounds = Rounds(self._score_at, rng=rng, **search)
+        n_noted = None if own.keep_best else 0 if paper else 1
+        self.rounds = Rounds(self._score_now, n_noted=n_noted, rng=rng, **search)
         self.n_steps = self.rounds.n_steps
 
         rest: Any = settings | {"discount": discount, "preset": preset, "r": 0}
@@ -91,31 +90,20 @@ class PolicySearch:
 
     def result(self) -> PolicySearchResult:
         """The best finalist so far, or the logger if that scores as high."""
-        own, log = self.settings, self.log
-        finalists = self.rounds.finalists(self.n_steps if own.keep_best else int(not self.literal))
+        log, finalists, run = self.log, self.rounds.finalists(), self.rounds.search.result()
         scores = self.score(finalists)
         w, score = finalists[scores.argmax()], scores.max()
-        search, policy = (w, *self.rounds.course()), self.policy(w)
-        [to_beat] = [0.0] if own.objective == "traces" else self.score_policies(log.logger[None])
+        course = w, run.cov, run.averaged, run.history, np.array(self.rounds.starts)
+        a_gain = self.settings.objective == "traces"
+        to_beat = 0.0 if a_gain else self.score_policies(log.logger[None])[0]
         if score <= to_beat + self._rounding:
-            return PolicySearchResult(False, log.path.behaviour, to_beat, 0.0, 0.0, 0.0, *search)
-        gain, error = self.cautious.gain(policy)
+            return PolicySearchResult(False, log.path.behaviour, to_beat, 0.0, 0.0, 0.0, *course)
+        gain, error = self.cautious.gain(policy := self.policy(w))
         followed = float(log.path.frequencies() @ log.handed_over(self.policies(w)))
-        return PolicySearchResult(True, policy, score, gain, error, followed, *search)
+        return PolicySearchResult(True, policy, score, gain, error, followed, *course)
 
-    def _objective(self, features: ArrayLike) -> Callable[[Floats], Floats]:
-        """The cautious score of (B, S, A) policies, unless `objective` names another."""
-        own, path = self.settings, self.log.path
-        if own.objective == "traces":
-            return sums.remembering(self.cautious.unchecked) if own.lam else self.cautious.unchecked
-        if callable(own.objective):
-            return functools.partial(evaluate, own.objective)
-        model, shares = empirical_mdp(path, self.cautious.fit.discount), path.frequencies()
-        rest: Any = {"lam": own.lam, "damping": own.damping, "weights": shares}
-        return ExactEvaluator(model, features, path.habits, **rest)
-
-    def _score_at(self, candidates: Floats, step: int) -> Floats:
-        n = self.settings.length_at(step, len(self.log.path))
+    def _score_now(self, candidates: Floats) -> Floats:
+        n = self.settings.length_at(self.rounds.search.step + 1, len(self.log.path))
         return (self if n == len(self.log.path) else self._on_head(n)).score(candidates)
 
 

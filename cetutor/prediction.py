@@ -6,7 +6,6 @@ below give the same numbers for many targets at once, with the fast sums of `_su
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -16,7 +15,7 @@ from scipy import sparse
 
 from ._support import sums, validate
 from ._support.results import Result
-from ._support.validate import Floats
+from ._support.validate import Floats, Scorer
 from .features import whitening
 from .logs import SamplePath
 from .preparation import Log, as_logged, prepared
@@ -123,7 +122,7 @@ class LinearEvaluator(ABC):
         L = self.white.T @ (links.sum(axis=1)[:, None] * self.white - links @ self.white)
         return damping_matrix(L, self.shares, self.damping, self.discount * self.lam)
 
-    def each(self, function: Callable[[Floats], Floats], name: str, targets: ArrayLike) -> Floats:
+    def each(self, function: Scorer, name: str, targets: ArrayLike) -> Floats:
         """A function of (B, S, A) targets, applied to a user's one target or many."""
         targets = self.checked(name, targets)
         batch = targets.reshape(-1, *targets.shape[-2:])

@@ -3,15 +3,19 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ._support import validate
-from ._support.gaussian import MAX_DIMENSION, Objective
+from ._support import sums, validate
+from ._support.gaussian import MAX_DIMENSION, Objective, evaluate
+from ._support.validate import Scorer
+from .exact import ExactEvaluator
 from .features import SoftmaxPolicies
 from .logs import SamplePath
-from .prediction import LAM
+from .mdp import empirical_mdp
+from .prediction import LAM, CautiousScore
 from .stochastic_approximation import SearchSettings, StepSize
 
 N_STEPS, MOMENT_STEP = 20_000, 0.06  # until the dimension asks for more
@@ -57,15 +61,30 @@ class PolicySearchSettings(SearchSettings):
 
     def for_rounds(self, d: int) -> dict[str, Any]:
         """The settings of `Rounds`. ξ¹ must remember about d elites, or Σ loses directions."""
+        given = {field.name: getattr(self, field.name) for field in fields(SearchSettings)}
         n_rounds = 1 + validate.count("restarts", self.restarts, 0, 100)
         n_steps = n_rounds * max(N_STEPS, 1000 * d) if self.n_steps is None else self.n_steps
-        return {field.name: getattr(self, field.name) for field in fields(SearchSettings)} | {
-            "n_rounds": n_rounds,
-            "n_steps": validate.count("n_steps", n_steps, n_rounds, validate.MAX_SEARCH_STEPS),
-            "moment_step": min(MOMENT_STEP, 1 / d)
-            if self.moment_step is None
-            else self.moment_step,
-        }
+        given["n_steps"] = validate.count("n_steps", n_steps, n_rounds, validate.MAX_SEARCH_STEPS)
+        if self.moment_step is None:
+            given["moment_step"] = min(MOMENT_STEP, 1 / d)
+        return given | {"n_rounds": n_rounds}
+
+    def objective_beside(self, cautious: CautiousScore, features: ArrayLike) -> Scorer:
+        """The function of (B, S, A) policies that `objective` names."""
+        if callable(self.objective):
+            return partial(evaluate, self.objective)
+        if self.objective == "traces":
+            return sums.remembering(cautious.unchecked) if self.lam else cautious.unchecked
+        if self.objective != "empirical":
+            raise ValueError(
+                f'objective is {self.objective!r}; choose "traces", "empirical", or a function of '
+                "a batch of policies, such as an ExactEvaluator."
+            )
+        path = cautious.fit.log.path
+        model, shares = empirical_mdp(path, cautious.fit.discount), path.frequencies()
+        return ExactEvaluator(
+            model, features, path.habits, self.lam, damping=self.damping, weights=shares
+        )
 
     def length_at(self, step: int, whole: int) -> int:
         """How much of a path of `whole` steps this step of the search is scored on."""
@@ -93,10 +112,4 @@ def chosen(
     validate.setting_names(given, PolicySearchSettings)
     if preset not in ("full", "paper"):
         raise ValueError(f'preset is {preset!r}; choose "full" or "paper".')
-    own = PolicySearchSettings(**PAPER | given if preset == "paper" else given)
-    if not callable(own.objective) and own.objective not in ("traces", "empirical"):
-        raise ValueError(
-            f'objective is {own.objective!r}; choose "traces", "empirical", or a function of a '
-            "batch of policies, such as an ExactEvaluator."
-        )
-    return own
+    return PolicySearchSettings(**PAPER | given if preset == "paper" else given)

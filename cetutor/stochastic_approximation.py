@@ -148,6 +148,7 @@ class SearchSettings:
         validate.number("zeta", self.zeta, 0, 1)
         validate.number("r", self.r, 0, math.inf, "[)")
         validate.number("gate_level", self.gate_level, 0, 1)
+        validate.count("block", self.block, 8, 10_000)
         validate.instance("parts", self.parts, Parts)
         if self.first_threshold is not None:
             validate.number("first_threshold", self.first_threshold, -math.inf, math.inf, "()")
@@ -177,41 +178,41 @@ class Search:
         **settings: Any,
     ) -> None:
         validate.setting_names(settings, SearchSettings)
-        self.settings = chosen = SearchSettings(n_steps=n_steps, rho=rho, zeta=zeta, **settings)
         self.objective, self.rng, start = objective, validate.generator(rng), gaussian(mean, cov)
         d = len(start.mean)
-        self.box = validate.box(chosen.bounds, d)
-        self.initial = replace(start, mean=start.mean.clip(*self.box))
-
         # Σ has d² entries to learn, and collapses unless it remembers many more than d elites.
-        moment_step = chosen.moment_step
-        if moment_step is None:
-            moment_step = min(0.1, 0.2 / d, 5 / d**2)
+        if settings.get("moment_step") is None:
+            settings["moment_step"] = min(0.1, 0.2 / d, 5 / d**2)
         if n_steps is None:
             n_steps = min(max(20_000, 6_000 * d, 250 * d**2), validate.MAX_SEARCH_STEPS)
-        self.n_steps = validate.count("n_steps", n_steps, 1, validate.MAX_SEARCH_STEPS)
-        self.block = validate.count("block", chosen.block, 8, 10_000)
+        self.settings = SearchSettings(n_steps=n_steps, rho=rho, zeta=zeta, **settings)
+        self.box = validate.box(self.settings.bounds, d)
+        self.initial = replace(start, mean=start.mean.clip(*self.box))
+        self.step, self._record = 0, Recorder()
+        self.restart(n_steps)
+
+    def restart(self, n_steps: int) -> None:
+        """Start from θ_0, for `n_steps` more steps. The history and the step count carry on."""
+        own = self.settings
+        self.n_steps = self.step + validate.count("n_steps", n_steps, 1, validate.MAX_SEARCH_STEPS)
         self._per_step = zip(
-            validate.schedule("threshold_step", chosen.threshold_step, math.inf),
-            validate.schedule("moment_step", moment_step),
-            validate.schedule("gate_step", chosen.gate_step),
+            validate.schedule("threshold_step", own.threshold_step, math.inf),
+            validate.schedule("moment_step", own.moment_step),
+            validate.schedule("gate_step", own.gate_step),
             strict=True,
         )
         self._per_update = zip(
-            validate.schedule("model_step", chosen.model_step),
-            validate.schedule("average_step", chosen.average_step),
+            validate.schedule("model_step", own.model_step),
+            validate.schedule("average_step", own.average_step),
             strict=True,
         )
-
         self.model = self.previous = self.averaged = self.initial  # θ, θ^p and θ-bar
         self.elite_mean, self.elite_cov = self.model.mean, self.model.cov  # ξ⁰ and ξ¹
-        self.threshold = math.nan if chosen.first_threshold is None else chosen.first_threshold
-        self.previous_threshold = -math.inf
-        self.gate = 0.0
-        self.step = 0
-        self._spread = 0.0  # of the scores: the unit of the threshold's step
+        self.threshold = math.nan if own.first_threshold is None else own.first_threshold
+        self.previous_threshold, self.gate = -math.inf, 0.0
+        self._unit = 0.0  # of the threshold's step
         self._log_unit = -math.inf  # of the weights
-        self._record = Recorder(self.initial)
+        self._record.add_model(self.step, self.model, self.averaged)
 
     def __iter__(self) -> Iterator[int]:
         """The five steps of Algorithm 2."""
@@ -265,7 +266,7 @@ class Search:
 
     def _draw_and_score(self) -> tuple[Floats, list[float], list[float]]:
         """n candidates from the model's mixture, their scores, and n of the previous model's."""
-        n = min(self.block, self.n_steps - self.step)
+        n = min(int(self.settings.block), self.n_steps - self.step)
         models = [self.model] if self.previous is self.model else [self.model, self.previous]
         noise = self.rng.standard_normal((len(models) * n, len(self.model.mean)))
         own = np.concatenate([m.transform(noise[i * n : i * n + n]) for i, m in enumerate(models)])
@@ -276,24 +277,22 @@ class Search:
         return candidates[:n], scores[:n], scores[-n:]
 
     def _calibrate(self, scores: list[float]) -> float:
-        """Keep the thresholds in reach of the scores, and return the unit in which they step."""
+        """The unit of eq. 6's step, from a block of scores: a running mean of their `_spread`.
+
+        A threshold that lies over ten such units from the block is pulled in, or it would crawl.
+        """
         ranked, rho = sorted(scores), self.settings.rho
         quantile = ranked[int((1 - rho) * len(ranked))]
         if math.isnan(self.threshold):
             self.threshold = quantile
         if not self.settings.scale_threshold:
             return 1.0
-        # The gap around the quantile that we track; the whole range if that lies on a plateau.
-        high, low = (ranked[int(p * len(ranked))] for p in (1 - min(rho, 0.25), min(0.5, 1 - rho)))
-        spread = high - low or (ranked[-1] - ranked[0]) / len(ranked)
-        if ranked[-1] > high:  # a huge penalty on most candidates says nothing about the elite
-            spread = min(spread, 100 * (ranked[-1] - high))
-        if spread:
-            self._spread = min((spread + (self._spread or spread)) / 2, 100 * spread)
-            floor, ceiling = quantile - 10 * self._spread, ranked[-1] + 10 * self._spread
+        if spread := _spread(ranked, rho):
+            self._unit = min((spread + (self._unit or spread)) / 2, 100 * spread)
+            floor, ceiling = quantile - 10 * self._unit, ranked[-1] + 10 * self._unit
             self.threshold = min(max(self.threshold, floor), ceiling)
             self.previous_threshold = min(self.previous_threshold, ceiling)
-        return self._spread
+        return self._unit
 
     def _weight(self, y: float, step: float) -> float:
         """S(y) = exp(r y), by default in a unit that keeps step × weight ≤ 1.
@@ -314,6 +313,14 @@ class Search:
     def _moved(self, model: Gaussian, goal: Gaussian, step: float) -> Gaussian:
         move = self.settings.parts.next_model
         return Gaussian(move(model.mean, goal.mean, step), move(model.cov, goal.cov, step))
+
+
+def _spread(ranked: list[float], rho: float) -> float:
+    """The gap between sorted scores on either side of their (1 - ρ)-quantile."""
+    high, low = (ranked[int(p * len(ranked))] for p in (1 - min(rho, 0.25), min(0.5, 1 - rho)))
+    spread = high - low or (ranked[-1] - ranked[0]) / len(ranked)  # on a plateau, the mean gap
+    # A huge penalty on most candidates says nothing about the elite.
+    return min(spread, 100 * (ranked[-1] - high)) if ranked[-1] > high else spread
 
 
 def sa_ce(

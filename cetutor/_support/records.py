@@ -2,7 +2,7 @@
 
 import sys
 from array import array
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, TypeVar
 
 import numpy as np
@@ -51,8 +51,7 @@ class SearchResult(Result):
     history: History
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class PolicySearchResult:
+class PolicySearchResult(Result):
     """The answer, an (S, A) `policy` that is the logger unless `improved`; then the search.
 
     `gain` is its estimated gain over the logger, and `followed` the share of its choices in which
@@ -88,10 +87,9 @@ class PolicySearchResult:
 class Recorder:
     """Collects a `History`."""
 
-    def __init__(self, initial: Gaussian) -> None:
-        self._steps = array("d")
-        self._models = [(0, initial.mean, initial.cov, initial.mean)]
-        self._n_updates, self._stride = 0, 1
+    def __init__(self) -> None:
+        self._steps, self._models = array("d"), list[Any]()
+        self._n_models, self._stride = 0, 1
 
     def add_step(self, *row: float) -> None:
         """Store a step's score, its two thresholds and its gate."""
@@ -111,9 +109,9 @@ class Recorder:
                 "Eq. 8 gave Σ a negative variance, as it can once moment_step × S(y) exceeds 1; "
                 "lower moment_step or r, or leave normalise_weights on."
             ) from None
-        self._n_updates += 1
-        if self._n_updates % self._stride == 0:
+        if self._n_models % self._stride == 0:
             self._models.append((step, model.mean, model.cov, averaged.mean))
+        self._n_models += 1
         if len(self._models) * model.cov.size > KEPT_NUMBERS:
             self._models, self._stride = self._models[::2], 2 * self._stride
 

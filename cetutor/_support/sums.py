@@ -16,7 +16,7 @@ from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from ..preparation import Log
-from .validate import Floats, Ints
+from .validate import Floats, Ints, Scorer
 
 #: For each step: its state, its pair s A + a, what follows, 1 / propensity, γλ or 0, its reward.
 Steps: TypeAlias = tuple[Ints, Ints, Ints, Floats, Floats, Floats]
@@ -27,13 +27,13 @@ one_blas_thread = partial(ThreadpoolController().limit, limits=1, user_api="blas
 LANES = 8  # numbers in one vector instruction, and in one cache line
 
 
-def in_pieces(function: Callable[[Floats], Floats], batch: Floats, size: int) -> Floats:
+def in_pieces(function: Scorer, batch: Floats, size: int) -> Floats:
     """`function(batch)`, a few rows at a time, where each row needs `size` numbers of room."""
     piece = max(1, min(256, 2_000_000 // size))
     return np.concatenate([function(batch[i : i + piece]) for i in range(0, len(batch), piece)])
 
 
-def remembering(score: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
+def remembering(score: Scorer) -> Scorer:
     """`score`, computed once for each policy to six decimals: many a sharp w repeats a policy."""
     known: dict[int, float] = {}
 

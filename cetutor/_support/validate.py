@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.intp]
 Flags: TypeAlias = NDArray[np.bool_]
+Scorer: TypeAlias = Callable[[Floats], Floats]  # from a batch to a result for each
 Seed: TypeAlias = int | np.random.Generator | None
 
 MAX_STATES = 1_000_000
@@ -86,7 +87,7 @@ def setting_names(given: Iterable[str], kind: type) -> None:
             )
 
 
-def schedule(name: str, size: float | Callable[[int], float], high: float = 1.0) -> Iterator[float]:
+def schedule(name: str, size: object, high: float = 1.0) -> Iterator[float]:
     """A step size's values at t = 1, 2, ..., each above 0 and at most `high`."""
 
     def checked(value: object) -> float:

@@ -169,7 +169,7 @@ def test_a_default_search_asks_for_40000_scores(monkeypatch):
 def test_the_steps_scale_with_the_dimension():
     table = ct.SoftmaxPolicies(ct.action_features(np.eye(40)))
     search = ct.PolicySearch(SMALL_TASK[0], np.eye(40), table)
-    assert (search.n_steps, search.rounds.searches[0].settings.moment_step) == (40_000, 1 / 40)
+    assert (search.n_steps, search.rounds.search.settings.moment_step) == (40_000, 1 / 40)
 
 
 def test_the_paper_preset_is_sa_ce_applied_to_predict():

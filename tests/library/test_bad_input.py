@@ -109,6 +109,7 @@ MISTAKES = {
         ct.SamplePath([0, 1, 0], [0, 1], [0, 1], np.full((10**6, 2), 0.5)), PHI, POLICIES
     ),
     "caution is -1": lambda: search(caution=-1),
+    "block is 1000000000000": lambda: search(block=10**12),
     "restarts is -1": lambda: search(restarts=-1),
     "bounds is.*read in two ways": lambda: ct.sa_ce(bowl, [0, 0], 1, bounds=[[-1, 1], [0, 5]]),
     "preset is 'best'": lambda: search(preset="best"),
