@@ -99,7 +99,7 @@ class PolicySearch:
         if score <= to_beat + self._rounding:
             return PolicySearchResult(False, log.path.behaviour, to_beat, 0.0, 0.0, 0.0, *course)
         gain, error = self.cautious.gain(policy := self.policy(w))
-        followed = float(log.path.frequencies() @ log.handed_over(self.policies(w)))
+        followed = float(log.path.frequencies() @ self.policies(w).sum(axis=1, where=~log.usable))
         return PolicySearchResult(True, policy, score, gain, error, followed, *course)
 
     def _score_now(self, candidates: Floats) -> Floats:

@@ -22,7 +22,7 @@ from scipy import special
 from ._support import columns, validate
 from ._support.validate import Floats
 from .logs import SamplePath
-from .mdp import MDP, empirical_mdp
+from .mdp import MDP, empirical_mdp, value_range
 
 DOUBT = 2  # a pair seen once shows no spread, so each gets this many typical surprises more
 FEWEST_EPISODES = 30  # with a smaller effective sample, the error's own estimate is unreliable
@@ -141,7 +141,7 @@ def evaluate(path: SamplePath, policy: ArrayLike, discount: float | None = None)
     path = path if discount is None else path._but(discount=path.discount_or(discount))
     policy = path.aligned(policy)
     _refuse_if_misleading(path)
-    worst, best = path.value_range(path.discount)
+    worst, best = value_range(path, path.discount)
     ours, theirs = (_by_counts if path.states_repeat else _by_episodes)(path, policy, worst, best)
 
     def bound(side: int, estimate: _Estimate, limit: float) -> float:

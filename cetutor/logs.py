@@ -227,7 +227,7 @@ class SamplePath:
         index = pd.MultiIndex.from_arrays(rows.T) if rows.ndim > 1 else rows
         return pd.DataFrame(self.aligned(policy), index, self.action_labels.tolist())
 
-    def aligned(self, policy: Any) -> Floats:
+    def aligned(self, policy: Any, *, batch: bool = False) -> Floats:
         """The (S, A) array of a policy: an array, a `table`, or a Series or dict of actions.
 
         Labels are matched by name. They may leave out actions, and states where the log never acts.
@@ -250,7 +250,7 @@ class SamplePath:
                 )
             policy = policy.reindex(columns=usual.columns, fill_value=0).reindex(usual.index)
             policy = policy.fillna(usual[~self._counts.any(axis=1)])
-        return validate.policy("policy", policy, (self.n_states, self.n_actions))
+        return validate.policy("policy", policy, (self.n_states, self.n_actions), batch=batch)
 
     def pairs(self) -> Ints:
         """Each step's state and action as one index, s A + a. Shape (N,)."""
@@ -271,32 +271,13 @@ class SamplePath:
         firsts = np.bincount(self.states[:-1], self.opens, self.n_states)
         return np.asarray(firsts / firsts.sum())
 
-    def value_range(self, discount: float) -> tuple[float, float]:
-        """The worst and the best future that logged steps can make. An ending pays only once.
-
-        With no discount, a future is taken to last no longer than the longest episode.
-        """
-        if discount < 1:
-            futures = np.where(self.ended, self.rewards, self.rewards / (1 - discount))
-            return float(futures.min()), float(futures.max())
-        run, end = self.rewards * ~self.ended * self.episodes()[1].max(), self.rewards[self.ended]
-        return float(run.min() + end.min()), float(run.max() + end.max())
-
     def discount_or(self, discount: float | None) -> float:
         """`discount`, checked, or the path's own if that is None."""
         return checked_discount(self.discount if discount is None else discount, self.ended.any())
 
     def supported(self, policies: Any) -> Floats:
-        """(..., S, A) policies that do as the log did whenever they would leave `usable`."""
-        labelled = isinstance(policies, dict | pd.Series | pd.DataFrame)
-        policies = self.aligned(policies) if labelled else np.asarray(policies, float)
-        if policies.shape[-2:] != self.usable.shape:
-            raise ValueError(
-                f"policies has shape {policies.shape}; give it a row for each of the path's "
-                f"{self.n_states} states and a column for each of its {self.n_actions} actions."
-            )
-        lacking = np.einsum("...sa,sa->...s", policies, 1.0 - self.usable)
-        return np.asarray(policies * self.usable + lacking[..., None] * self.habits)
+        """A policy or a batch that does as the log did whenever it would leave `usable`."""
+        return kept_to(self.usable, self.habits, self.aligned(policies, batch=True))
 
     @derived
     def _counts(self) -> Ints:
@@ -306,6 +287,12 @@ class SamplePath:
     def habits(self) -> Floats:
         """The log's own action frequencies, and the behaviour in states it never left. (S, A)."""
         return columns.shares(self.counts(), self.behaviour)
+
+
+def kept_to(usable: Flags, logger: Floats, policies: Floats) -> Floats:
+    """(..., S, A) policies that do as the `logger` does in place of any action not `usable`."""
+    handed_over = np.einsum("...sa,sa->...s", policies, 1.0 - usable)
+    return np.asarray(policies * usable + handed_over[..., None] * logger)
 
 
 def checked_discount(discount: float, ends: bool | np.bool_) -> float:

@@ -163,8 +163,8 @@ class MDP:
         return SamplePath.unchecked(behaviour=behaviour.copy(), discount=self.discount, **steps)
 
     def _checked(self, policy: ArrayLike, batch: bool = False) -> Floats:
-        if self._log is not None and np.ndim(policy) < 3:
-            return self._log.aligned(policy)
+        if self._log is not None:
+            return self._log.aligned(policy, batch=batch)
         return validate.policy("policy", policy, self.shape, batch=batch)
 
     def _chances(self, policies: Floats) -> Floats:
@@ -201,6 +201,18 @@ def chain_walk(
     return MDP(transitions, rewards, discount)
 
 
+def value_range(path: SamplePath, discount: float) -> tuple[float, float]:
+    """The worst and the best future that logged steps can make. An ending pays only once.
+
+    With no discount, a future is taken to last no longer than the longest episode.
+    """
+    if discount < 1:
+        futures = np.where(path.ended, path.rewards, path.rewards / (1 - discount))
+        return float(futures.min()), float(futures.max())
+    run, end = path.rewards * ~path.ended * path.episodes()[1].max(), path.rewards[path.ended]
+    return float(run.min() + end.min()), float(run.max() + end.max())
+
+
 def empirical_mdp(path: SamplePath, discount: float | None = None) -> MDP:
     """The MDP whose probabilities, rewards, endings and starts are the path's averages.
 
@@ -218,7 +230,7 @@ def empirical_mdp(path: SamplePath, discount: float | None = None) -> MDP:
     untried, counts = np.flatnonzero(counts == 0), counts.clip(1)
     rewards = np.bincount(pairs, path.weights * path.rewards, len(counts)) / counts
     discount, episodic = path.discount_or(discount), path.ended.any()
-    rewards[untried] = path.value_range(discount if episodic else 0)[0]
+    rewards[untried] = value_range(path, discount if episodic else 0)[0]
     rows = np.concatenate([pairs, untried])
     # An ending is told from a move to the same state by a second set of columns.
     ends = np.concatenate([path.next_states, untried // path.n_actions])

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ._support import validate
 from ._support.validate import Flags, Floats
-from .logs import SamplePath
+from .logs import SamplePath, kept_to
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +32,9 @@ class Log:
         visits = self.path.counts().sum(axis=1)
         return np.asarray(self.shares / visits.clip(1))[self.path.states[:-1]]
 
-    def handed_over(self, policies: Floats) -> Floats:
-        """The probability in each state that (..., S, A) policies leave to the logger. (..., S)."""
-        return np.asarray(np.einsum("...sa,sa->...s", policies, 1.0 - self.usable))
-
     def supported(self, policies: Floats) -> Floats:
         """The policies that are really followed. Shape (..., S, A)."""
-        if self.usable.all():
-            return policies
-        return policies * self.usable + self.handed_over(policies)[..., None] * self.logger
+        return policies if self.usable.all() else kept_to(self.usable, self.logger, policies)
 
 
 def as_logged(path: SamplePath) -> Log:

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from dataclasses import fields
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -124,15 +124,12 @@ def box(bounds: Any, d: int) -> tuple[Floats, Floats]:
     return low, high
 
 
-def generator(rng: object) -> np.random.Generator:
+def generator(rng: Seed) -> np.random.Generator:
     """A `Generator` from a seed, a `Generator`, or None for fresh entropy."""
-    if rng is None or isinstance(rng, np.random.Generator | np.random.SeedSequence):
+    try:
         return np.random.default_rng(rng)
-    if not isinstance(rng, Integral):
-        raise TypeError(f"rng must be a whole-number seed or a Generator, not {rng!r}.")
-    if int(rng) < 0:
-        raise ValueError(f"rng is {rng}; choose a seed of 0 or more.")
-    return np.random.default_rng(int(rng))
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"rng must be a seed from 0 up or a Generator, not {rng!r}.") from None
 
 
 def numeric(name: str, value: ArrayLike) -> NDArray[Any]:

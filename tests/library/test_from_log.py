@@ -177,7 +177,7 @@ REFUSED = {
     "actions are fractions": lambda: ct.from_log([0] * 99, np.arange(99) / 7, [0] * 99),
     "equally long rows": lambda: ct.from_log([(0, 1), (0,)], [0, 0], [0, 0]),
     "write the two in the same way": lambda: ct.from_log([(0, 1)], [0], [0], [3]),
-    "a row for each of the path's 4 states": lambda: read(LOG).supported(np.eye(3)),
+    r"needs \(4 states, 4 actions\)": lambda: read(LOG).supported(np.eye(3)),
     "discount is 1": lambda: read(LOG, ended=False, discount=1),
 }
 
