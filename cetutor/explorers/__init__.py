@@ -3,8 +3,6 @@
 A lesson opens one with a line such as `explorers.topic.name(rho=0.2)`.
 """
 
-from types import ModuleType
-
 from cetutor import lessons
 from cetutor.explorers.controls import (
     Choice,
@@ -32,14 +30,7 @@ __all__ = [
     "discover",
     "progress",
 ]
-
-
-def __getattr__(topic: str) -> ModuleType:
-    return lessons.load("explorers", topic)
-
-
-def __dir__() -> list[str]:
-    return [*__all__, *lessons.topics("explorers")]
+__getattr__, __dir__ = lessons.attach("explorers", __all__)
 
 
 def discover() -> dict[str, Explorer]:

@@ -4,7 +4,6 @@ from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 
@@ -70,7 +69,7 @@ class Canvas:
         self._header = Header(explorer.title, explorer.controls)
         self.figure = style.figure(explorer.height)
         self.figure.set_layout_engine("none")
-        self._agg: Any = FigureCanvasAgg(self.figure)
+        self._agg: Any = self.figure.canvas
         self.clear()
 
     def clear(self) -> None:

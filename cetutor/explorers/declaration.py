@@ -18,7 +18,7 @@ class Declaration:
     only when it has to:
 
     - `compute(...)` returns the numbers, and depends on nothing but its settings. A slow one is a
-      generator of `(fraction done, numbers so far)`.
+      generator of `(fraction done, numbers so far)`. With `**settings` it receives them all.
     - `backdrop(figure, ...)` makes the axes, with their labels, limits and fixed artists, and
       returns them.
     - `draw(axes, numbers, ...)` plots on those axes. What it adds is gone before the next frame.
@@ -70,7 +70,9 @@ class Declaration:
 
     @property
     def compute_names(self) -> list[str]:
-        return list(inspect.signature(self.compute).parameters)
+        parameters = inspect.signature(self.compute).parameters
+        takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+        return list(self.controls if takes_all else parameters)
 
     @property
     def backdrop_names(self) -> list[str]:

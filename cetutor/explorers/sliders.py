@@ -6,12 +6,14 @@ from cetutor.explorers.controls import LogSlider, Steps
 
 LAMS = (0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 0.95, 1)
 
+_GATE = "A larger step opens the gate on less evidence."
 _STEP_SIZES = {
     "threshold": ("threshold step", "β in eq. 6, in units of the scores' spread."),
     "moment": ("moment step", "β in eqs. 7 and 8: how far one elite moves ξ."),
     "model": ("model step", "How far an update moves the model towards ξ."),
     "average": ("averaging step", "How far an update moves the averaged model."),
-    "gate": ("gate step c", "A larger step opens the gate on less evidence."),
+    "gate": ("gate step c", _GATE),
+    "gate κ": ("gate step κ", _GATE),  # for a lesson in which c is a ratio
 }
 
 
@@ -37,5 +39,5 @@ def lam(value: float, stops: Iterable[float] = LAMS) -> Steps:
 
 
 def step_size(kind: str, value: float, low: float = 0.01, high: float = 1.0) -> LogSlider:
-    """The search's "threshold", "moment", "model", "average" or "gate" step."""
+    """The search's "threshold", "moment", "model", "average", "gate" or "gate κ" step."""
     return LogSlider(*_STEP_SIZES[kind], low, high, value=value)

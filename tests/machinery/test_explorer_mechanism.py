@@ -212,6 +212,14 @@ def test_bad_declarations_are_refused():
         dataclasses.replace(tiny(), controls={"level": Play("k", TIP, 5, value=0)})
 
 
+def test_a_compute_with_open_keywords_receives_every_setting():
+    controls = {name: Slider(name, TIP, 0, 1, step=0.1, value=0.5) for name in ("level", "tilt")}
+    explorer = dataclasses.replace(
+        tiny(), controls=controls, compute=lambda level, **settings: (level, settings)
+    )
+    assert explorer.numbers(tilt=0.2) == (0.5, {"tilt": 0.2})
+
+
 def test_only_what_changed_is_done_again():
     compute = mock.create_autospec(wave.compute, side_effect=wave.compute)
     session = dataclasses.replace(wave, compute=compute).open()

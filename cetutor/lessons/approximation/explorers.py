@@ -115,11 +115,9 @@ moments = Explorer(
 )
 
 
-def _gated(gate_step: float, gate_level: float, average_step: float, seed: int) -> History:
-    settings: dict[str, Any] = {"gate_step": gate_step, "gate_level": gate_level}
+def _gated(seed: int, **settings: Any) -> History:
     # A quarter of the default threshold step, so that the eye can follow the race.
-    settings |= {"average_step": average_step, "threshold_step": 0.075}
-    return sa_ce(two_peaks, -6, 25, GATE_STEPS, rng=seed, **settings).history
+    return sa_ce(two_peaks, -6, 25, GATE_STEPS, rng=seed, threshold_step=0.075, **settings).history
 
 
 def _gate_backdrop(figure: Figure) -> Any:

@@ -23,7 +23,6 @@ WORTH, HABIT = np.array([1.0, 2.0] + 14 * [0.0]), np.array([0.85] + 15 * [0.01])
 N_LOGS = 40
 _DEFAULTS = vars(PolicySearchSettings(moment_step=MOMENT_STEP))
 OUTCOMES = "a worthless\noffer", "the logger", "the usual\noffer", "the good\noffer"
-_GATE = "A larger step opens the gate on less evidence."
 THINNING = 20  # a threshold is drawn at every so many steps
 
 
@@ -113,20 +112,7 @@ def _progress(search: PolicySearch) -> Progress:
     return Progress(result, value, averaged, spreads)
 
 
-def _search(
-    rho: float,
-    zeta: float,
-    r: float,
-    lam: float,
-    threshold_step: float,
-    moment_step: float,
-    model_step: float,
-    average_step: float,
-    gate_step: float,
-    damping: float,
-    seed: int,
-) -> Iterator[tuple[float, Progress]]:
-    settings = {name: value for name, value in locals().items() if name != "seed"}
+def _search(seed: int, **settings: Any) -> Iterator[tuple[float, Progress]]:
     search, due = PolicySearch(logged_path(seed), FEATURES, POLICIES, rng=seed, **settings), 0
     for step in search:
         if step >= due:
@@ -194,7 +180,7 @@ algorithm_2 = Explorer(
         "moment_step": sliders.step_size("moment", _DEFAULTS["moment_step"], 5e-4),
         "model_step": sliders.step_size("model", _DEFAULTS["model_step"]),
         "average_step": sliders.step_size("average", _DEFAULTS["average_step"], 1e-3),
-        "gate_step": LogSlider("gate step κ", _GATE, 1e-3, 1.0, value=_DEFAULTS["gate_step"]),
+        "gate_step": sliders.step_size("gate κ", _DEFAULTS["gate_step"], 1e-3),
         "damping": Steps(
             "damping",
             "How much is added to A. 0 leaves the paper's poles.",
