@@ -1,17 +1,24 @@
-"""Panels for anything drawn along the chain walk. States run along the x axis.
-
-`*_panel` sets up axes and belongs in a backdrop; `draw_*` adds a curve to them.
-"""
+"""Panels for anything drawn along the chain walk. States run along the x axis."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
-from numpy.typing import ArrayLike
 
+from cetutor._support.validate import Floats
 from cetutor.figures import style
-from cetutor.paper_chain import GOALS, N_STATES
+from cetutor.mdp import chain_walk
+from cetutor.paper_chain import CHAIN, GOALS, N_STATES
+
+
+@cache
+def optimal_values(
+    n_states: int = N_STATES, goals: tuple[int, ...] = GOALS, discount: float = CHAIN.discount
+) -> Floats:
+    """V* of a chain walk, by default the paper's. Shape (S,)."""
+    mdp = chain_walk(n_states, goals, discount)
+    return mdp.value(mdp.optimal_policy())
 
 
 def mark_goals(ax: Axes, goals: Sequence[int] = GOALS, *, horizontal: bool = False) -> None:
@@ -38,8 +45,3 @@ def policy_panel(ax: Axes, **more: Any) -> Axes:
 def value_panel(ax: Axes, top: float = 48, **more: Any) -> Axes:
     """A `state_panel` for values from 0 to `top`; the default fits the paper's chain."""
     return state_panel(ax, "value V(s)", ylim=(-0.03 * top, top), **more)
-
-
-def draw_policy(ax: Axes, policy: ArrayLike, **look: Any) -> None:
-    """Draw an (S, 2) policy on a policy panel. `look` goes to `ax.plot`."""
-    ax.plot(np.asarray(policy)[:, 1], **look)

@@ -17,12 +17,6 @@ _STATES = np.arange(N_STATES)
 
 
 @cache
-def _optimal_values(discount: float) -> Floats:
-    mdp = ct.chain_walk(discount=discount)
-    return mdp.value(mdp.optimal_policy())
-
-
-@cache
 def _values_by_turn(discount: float) -> Floats:
     policies = np.array([leaning(turn) for turn in range(N_STATES + 1)])
     return ct.chain_walk(discount=discount).value(policies)
@@ -40,7 +34,7 @@ def _turning_backdrop(figure: Figure) -> Any:
 
 def _turning_draw(axes: Any, by_turn: Floats, turn: int, discount: float) -> None:
     left, right = axes
-    best, values = _optimal_values(discount), by_turn[turn]
+    best, values = chain.optimal_values(discount=discount), by_turn[turn]
     shares = by_turn.mean(axis=1) / best.mean()
     left.plot(best / best.max(), label="optimal", **style.OPTIMAL)
     left.plot(values / best.max(), label="this policy", **style.TARGET)
@@ -83,7 +77,7 @@ def _softmax_backdrop(figure: Figure) -> Any:
     scores, policy, value = figure.subplots(1, 3)
     chain.state_panel(scores, "score wᵀψ(s, a)", ylim=(-2.7, 2.7))
     chain.policy_panel(policy)
-    chain.value_panel(value).plot(_optimal_values(CHAIN.discount), label="optimal", **style.OPTIMAL)
+    chain.value_panel(value).plot(chain.optimal_values(), label="optimal", **style.OPTIMAL)
     return scores, policy, value
 
 
@@ -91,7 +85,7 @@ def _softmax_draw(axes: Any, numbers: tuple[Floats, Floats, Floats]) -> None:
     (left, middle, right), (scores, policy, values) = axes, numbers
     left.plot(scores[:, 0], label="score of L", **style.SERIES[3])
     left.plot(scores[:, 1], label="score of R", **style.SERIES[2])
-    chain.draw_policy(middle, policy, label="this policy", **style.TARGET)
+    middle.plot(policy[:, 1], label="this policy", **style.TARGET)
     right.plot(values, **style.TARGET)
     right.set_title(f"mean value {values.mean():.2f}")
 

@@ -75,7 +75,7 @@ def landmarks(mdp: MDP, policies: Mapping[str, Floats]) -> Picture:
     best = mdp.value(mdp.optimal_policy())
     for (above, below), (name, policy) in zip(columns, policies.items(), strict=True):
         values = mdp.value(policy)
-        chain.draw_policy(chain.policy_panel(above), policy, **style.TARGET)
+        chain.policy_panel(above).plot(np.asarray(policy)[:, 1], **style.TARGET)
         chain.value_panel(below).plot(values, label="this policy", **style.TARGET)
         below.plot(best, label="optimal value", linewidth=1, **style.OPTIMAL)
         above.set_title(f"{name}\nmean value {values.mean():.2f}")

@@ -1,7 +1,7 @@
 """Explorers of the weighted projection, and of what goes wrong when it is trusted too far."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,19 +79,9 @@ geometry = Explorer(
 )
 
 
-@cache
-def _optimal_values(n_states: int) -> Floats:
-    mdp = ct.chain_walk(n_states, _thirds(n_states))
-    return mdp.value(mdp.optimal_policy())
-
-
-def _thirds(n_states: int) -> tuple[int, int]:
-    return round(n_states / 3), round(2 * n_states / 3)
-
-
 def _bump_fit(n_features: int, width: float, lean: float) -> Fit:
     features = ct.rbf_features(N_STATES, n_features, width=width * N_STATES / n_features)
-    return _fit(_optimal_values(N_STATES), features, CHAIN.stationary(leaning(GOALS[0], lean)))
+    return _fit(chain.optimal_values(), features, CHAIN.stationary(leaning(GOALS[0], lean)))
 
 
 def _stacked(lower: str, goals: Sequence[int], figure: Figure) -> Any:
@@ -137,10 +127,15 @@ fit = Explorer(
 )
 
 
+def _thirds(n_states: int) -> tuple[int, int]:
+    return round(n_states / 3), round(2 * n_states / 3)
+
+
 def _printed_fit(n_states: int, printed: bool) -> Fit:
     features = ct.rbf_features(n_states, centres=[5, 15, 25, 35, 45], width=5)
     features = features if printed else ct.rbf_features(n_states)
-    return _fit(_optimal_values(n_states), features, np.full(n_states, 1 / n_states))
+    values = chain.optimal_values(n_states, _thirds(n_states))
+    return _fit(values, features, np.full(n_states, 1 / n_states))
 
 
 def _printed_draw(axes: Any, fit: Fit, n_states: int) -> None:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from cetutor._support.records import PolicySearchResult
+from cetutor._support.gaussian import Gaussian
+from cetutor._support.records import History, PolicySearchResult
 from cetutor._support.validate import Floats
 from cetutor.algorithm_2 import PolicySearch
 from cetutor.explorers import Explorer, LogSlider, Seed, Slider, Steps, sliders
@@ -92,32 +93,15 @@ lucky_try = Explorer(
 )
 
 
-class Progress(NamedTuple):
-    """A search so far, and the true values of its answer and of the averaged model's mean.
-
-    `spreads` holds each model's standard deviations along its five axes, over the first model's.
-    """
-
-    result: PolicySearchResult
-    value: Floats
-    averaged_value: Floats
-    spreads: Floats
-
-
-def _progress(search: PolicySearch) -> Progress:
-    result, per_unit = search.result(), np.linalg.pinv(search.initial.root, rcond=1e-6)
-    variances = np.linalg.eigvalsh(per_unit @ result.history.covs @ per_unit)
-    spreads = np.sqrt(np.maximum(variances[:, -search.dimension :], 1e-20))
-    value, averaged = CHAIN.value([result.policy, search.policy(result.averaged.mean)])
-    return Progress(result, value, averaged, spreads)
-
-
-def _search(seed: int, **settings: Any) -> Iterator[tuple[float, Progress]]:
+def _search(
+    seed: int, **settings: Any
+) -> Iterator[tuple[float, tuple[PolicySearchResult, Floats]]]:
+    """The result so far, and the policy at the averaged model's mean."""
     search, due = PolicySearch(logged_path(seed), FEATURES, POLICIES, rng=seed, **settings), 0
     for step in search:
         if step >= due:
-            due = min(step + 1000, search.n_steps)
-            yield step / search.n_steps, _progress(search)
+            due, result = min(step + 1000, search.n_steps), search.result()
+            yield step / search.n_steps, (result, search.policy(result.averaged.mean))
 
 
 def _step_axis(ax: Any, ylabel: str, **more: Any) -> None:
@@ -156,15 +140,21 @@ def _draw_thresholds(ax: Any, result: PolicySearchResult) -> None:
     ax.set_title(f"{len(updates):,} updates; the answer scores {result.score:,.2f}")
 
 
-def _draw_search(axes: Any, progress: Progress) -> None:
-    policy, value, thresholds, spreads = axes
-    draw_answer(policy, value, progress.result.policy, progress.value)
-    value.plot(progress.averaged_value, label="averaged model", lw=1.2, zorder=1.9, **style.ELITE)
-    _draw_thresholds(thresholds, progress.result)
-    history = progress.result.history
+def _draw_spreads(ax: Any, history: History) -> None:
+    """Each model's standard deviations along its five axes, over the first model's."""
+    per_unit = np.linalg.pinv(Gaussian(history.means[0], history.covs[0]).root, rcond=1e-6)
+    variances = np.linalg.eigvalsh(per_unit @ history.covs @ per_unit)[:, -FEATURES.shape[1] :]
+    spreads = np.sqrt(np.maximum(variances, 1e-20))
     steps = np.append(history.update_steps, len(history.scores))
-    held = np.vstack([progress.spreads, progress.spreads[-1]])
-    spreads.step(steps, held, where="post", linewidth=1.1, **style.MODEL)
+    ax.step(steps, [*spreads, spreads[-1]], where="post", linewidth=1.1, **style.MODEL)
+
+
+def _draw_search(axes: Any, numbers: tuple[PolicySearchResult, Floats]) -> None:
+    (policy, value, thresholds, spreads), (result, averaged) = axes, numbers
+    draw_answer(policy, value, result.policy)
+    value.plot(CHAIN.value(averaged), label="averaged model", lw=1.2, zorder=1.9, **style.ELITE)
+    _draw_thresholds(thresholds, result)
+    _draw_spreads(spreads, result.history)
 
 
 algorithm_2 = Explorer(

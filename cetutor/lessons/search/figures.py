@@ -16,8 +16,6 @@ from cetutor.paper_chain import CHAIN, leaning
 
 Score = Callable[[Floats], Floats]
 
-OPTIMAL_VALUES = CHAIN.value(CHAIN.optimal_policy())
-
 
 @style.applied()
 def wedge(score: Score, true_values: Score) -> Picture:
@@ -55,7 +53,7 @@ def promise_and_truth(results: Mapping[str, PolicySearchResult]) -> Picture:
         scores.locator_params("x", nbins=4)
         value = CHAIN.value(found.policy)
         chain.value_panel(values).set_title(f"what it got: true mean value {value.mean():.1f}")
-        values.plot(OPTIMAL_VALUES, label="optimal", linewidth=1.1, **style.OPTIMAL)
+        values.plot(chain.optimal_values(), label="optimal", linewidth=1.1, **style.OPTIMAL)
         values.plot(value, label="learned", **style.LEARNED)
     alt = "For each search, its candidates' scores, and its answer's true value under the optimum."
     return still(figure, alt=alt)
@@ -94,7 +92,10 @@ def contest(learned: Mapping[str, Sequence[ArrayLike]]) -> Picture:
     chain.value_panel(curves).set_title("mean over the paths")
     for (name, each), look in zip(values.items(), style.SERIES, strict=False):
         curves.plot(each.mean(axis=0), label=name, linewidth=1.4, **look)
-    levels = {"optimal": OPTIMAL_VALUES.mean(), "one goal": CHAIN.value(leaning(100)).mean()}
+    levels = {
+        "optimal": chain.optimal_values().mean(),
+        "one goal": CHAIN.value(leaning(100)).mean(),
+    }
     means = _dots(ax, {name: each.mean(axis=1) for name, each in values.items()}, levels)
     ax.set(ylabel="true mean value", ylim=(-1.5, 31))
     return still(figure, alt=f"The value of each method's policies. Their means are: {means}.")

@@ -52,7 +52,7 @@ def test_the_updates_beat_guessing_and_the_batch_method_lies_between():
 
 
 def test_the_explorer_runs_the_default_search():
-    assert explorers.search.algorithm_2.numbers(seed=1).result.score == search(1).score
+    assert explorers.search.algorithm_2.numbers(seed=1)[0].score == search(1).score
 
 
 def test_a_pole_gives_itself_away():

@@ -16,13 +16,13 @@ from tests.support.layout import layout_faults
 
 
 def test_the_replay_starts_from_a_coin_toss():
-    replay = first_look.numbers()
-    assert replay.policies[0] == approx(0.5)
-    assert replay.values[0].mean() == approx(0.7, abs=0.05)
+    first = first_look.numbers()[0]
+    assert first == approx(0.5)
+    assert CHAIN.value(first).mean() == approx(0.7, abs=0.05)
 
 
 def test_every_search_beats_the_coin_and_most_find_one_goal_and_then_the_other():
-    runs = np.array([first_look.numbers(seed=seed).values.mean(axis=1) for seed in range(12)])
+    runs = np.array([CHAIN.value(first_look.numbers(seed=seed)) for seed in range(12)]).mean(axis=2)
     both = runs[:, -1] > 25
     assert runs[:, -1].min() > 13.5 and runs[both, -1] == approx(28, abs=0.6)
     assert both[:8].any() and both.mean() > 0.5
@@ -33,7 +33,7 @@ def test_every_search_beats_the_coin_and_most_find_one_goal_and_then_the_other()
 @pytest.mark.parametrize("seed", range(4))
 def test_the_replay_ends_on_the_answer_that_the_lesson_prints(seed):
     found = ct.policy_search(logged_path(seed), FEATURES, POLICIES, rng=seed)
-    assert first_look.numbers(seed=seed).values[-1] == approx(CHAIN.value(found.policy))
+    assert first_look.numbers(seed=seed)[-1] == approx(found.policy)
 
 
 def test_the_map_lists_every_lesson_with_the_sittings_that_it_states():
