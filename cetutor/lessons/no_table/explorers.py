@@ -11,7 +11,7 @@ from cetutor.explorers import Choice, Explorer, Play, Seed, Steps
 from cetutor.figures import style
 
 from . import learners, simulator
-from .drawing import draw_cart, draw_track
+from .figures import draw_cart, draw_track
 from .simulator import TIME_LIMIT, TRACK, Episodes
 
 _LENGTHS = 20, 30, 50, 100, 200, 500, 1000, 2000, 5000

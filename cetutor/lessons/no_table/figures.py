@@ -1,13 +1,29 @@
-"""Still figures of the task and of its log. None needs Gymnasium."""
+"""Still figures of the task and of its log, and the explorer's cart. None needs Gymnasium."""
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
 
 from cetutor._support.validate import Floats
 from cetutor.figures import style
 from cetutor.figures.picture import Picture, still
 
-from . import simulator
-from .drawing import draw_cart, draw_track
+from .simulator import TRACK, recorded
+
+
+def draw_track(ax: Axes) -> None:
+    """The track to scale, with a stop at each end."""
+    ax.set(xlim=(-TRACK - 0.35, TRACK + 0.35), ylim=(-0.25, 1.15), aspect="equal")
+    ax.set_axis_off()
+    ax.plot([-TRACK, -TRACK, TRACK, TRACK], [0.1, -0.13, -0.13, 0.1], color="#555555", linewidth=1)
+
+
+def draw_cart(ax: Axes, observation: Floats, colour: str) -> None:
+    """The cart, and its pole of length 1."""
+    position, _, angle, _ = observation
+    ax.add_patch(Rectangle((position - 0.22, -0.11), 0.44, 0.2, color=colour))
+    tip = position + np.sin(angle), np.cos(angle)
+    ax.plot([position, tip[0]], [0, tip[1]], color=colour, linewidth=3.5, solid_capstyle="round")
 
 
 @style.applied()
@@ -24,7 +40,7 @@ def the_task() -> Picture:
     scene.text(0.15, 0.12, "push left ←", ha="right")
     scene.text(0.85, 0.12, "→ or right")
 
-    log = simulator.recorded()
+    log = recorded()
     for steps in np.split(np.arange(len(log["ended"])), 1 + np.flatnonzero(log["ended"]))[:20]:
         angle = np.append(log["states"][steps, 2], log["next_states"][steps[-1], 2])
         angles.plot(np.degrees(angle), color=style.BEHAVIOUR.color, linewidth=0.9)
@@ -50,7 +66,7 @@ def returns(observations: Floats, returns: Floats) -> Picture:
         groups = np.array_split(np.argsort(readings), 20)
         means = np.array([(readings[group].mean(), returns[group].mean()) for group in groups])
         ax.plot(*means.T, marker="o", markersize=3, label="mean of 250 steps", **style.SAMPLED)
-    for end in -simulator.TRACK, simulator.TRACK:
+    for end in -TRACK, TRACK:
         track.axvline(end, linewidth=1.2, label="end of the track", **style.THRESHOLD)
     figure.colorbar(plane.scatter(angle, spin, 3, returns))
     dome.set(xlabel="angle α in radians", ylabel="return")

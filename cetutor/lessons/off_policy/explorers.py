@@ -7,27 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 import cetutor as ct
 from cetutor import paper_chain
 from cetutor._support.validate import Floats
 from cetutor.explorers import Explorer, Seed, Slider, Steps, sliders
-from cetutor.figures import chain, style
-from cetutor.lessons.off_policy.figures import (
-    FEATURES,
-    GOALS,
-    N_PATHS,
-    N_STATES,
-    SHORT_CHAIN,
-    draw_band,
-    heading,
-    paths,
-)
+from cetutor.figures import style
 from cetutor.paper_chain import CHAIN
+
+from .figures import FEATURES, N_PATHS, N_STATES, SHORT_CHAIN, heading, paths, short_value_panel
 
 LENGTHS = [300, 1_000, 3_000, 10_000, 30_000, 100_000]
 LAMS = list(sliders.LAMS)
-_BAND = f"{N_PATHS} paths: median and middle 80%"
 _FRAMES = (3, 10, N_PATHS)  # the bands are redrawn when this many paths are done
 _BEYOND: dict[str, Any] = {"color": style.MUTED.color, "alpha": 0.3, "linewidth": 0, "zorder": 0}
 
@@ -44,6 +36,13 @@ def _aim(whose: str, low: float, high: float, value: float) -> Slider:
 def _damping(most: float) -> Slider:
     tooltip = "0 is the paper's estimator, and 1 the search's. See section 5.10."
     return Slider("damping", tooltip, 0, most, step=0.05, value=0)
+
+
+def _draw_band(ax: Axes, x: ArrayLike, runs: Floats) -> None:
+    """The median of (runs, n) values, in a band from their 10th to their 90th percentile."""
+    low, median, high = np.percentile(runs, [10, 50, 90], axis=0)
+    ax.fill_between(x, low, high, color=style.SAMPLED.color, alpha=0.3, linewidth=0)
+    ax.plot(x, median, label=f"{N_PATHS} paths: median and middle 80%", **style.SAMPLED)
 
 
 # More data: the estimate closes on Lemma 1, not on the truth.
@@ -78,7 +77,7 @@ def _approach(
 
 def _approach_backdrop(figure: Figure) -> Any:
     values, scores = figure.subplots(1, 2)
-    chain.value_panel(values, 55, n_states=N_STATES, goals=GOALS).set_xticks(range(0, N_STATES, 5))
+    short_value_panel(values, 55)
     scores.set(xscale="log", xlim=(270, 110_000), ylim=values.get_ylim())
     scores.set(xlabel="path length N", ylabel="score")
     return values, scores
@@ -87,11 +86,11 @@ def _approach_backdrop(figure: Figure) -> Any:
 def _draw_approach(axes: tuple[Axes, Axes], found: Approach, n_steps: int) -> None:
     values, scores = axes
     at = LENGTHS.index(n_steps)
-    draw_band(values, np.arange(N_STATES), found.estimates[:, at], _BAND, style.SAMPLED)
+    _draw_band(values, np.arange(N_STATES), found.estimates[:, at])
     values.plot(found.value, label="true value", **style.EXACT)
     values.plot(found.limit, label="Lemma 1", **style.OBJECTIVE_B)
     values.set_title(f"Estimated values after {n_steps:,} steps")
-    draw_band(scores, LENGTHS, found.scores, _BAND, style.SAMPLED)
+    _draw_band(scores, LENGTHS, found.scores)
     scores.axhline(found.objective_b, **style.OBJECTIVE_B)
     scores.axhline(found.truth, **style.EXACT)
     low, high = np.percentile(found.scores[:, at], [10, 90])
@@ -161,7 +160,7 @@ def _trade_backdrop(figure: Figure) -> Any:
 
 def _draw_trade(axes: tuple[Axes, Axes], found: Trade) -> None:
     scores, errors = axes
-    draw_band(scores, LAMS, found.scores, _BAND, style.SAMPLED)
+    _draw_band(scores, LAMS, found.scores)
     scores.plot(LAMS, found.limits, label="Lemma 1", **style.OBJECTIVE_B)
     scores.axhline(found.truth, label="true value, averaged as the behaviour visits", **style.EXACT)
     scores.set_title(f"The cliff is at λ = {found.cliff:.2f}" if found.cliff < 1 else "No cliff")
@@ -197,14 +196,11 @@ TWO_REWARDS = TWO_VALUES - 0.99 * TWO_VALUES.mean()
 SHARES = np.linspace(0.01, 0.99, 981)
 
 
-class Pole(NamedTuple):
-    share: float
-    x: float  # the limit of the one coefficient, at that share
-    curve: Floats  # the same at each of SHARES, with a NaN at a pole
+def _two_state_limits(share: float, lam: float, damping: float) -> tuple[float, Floats]:
+    """The limit of the one coefficient at `share`, and at each of SHARES with a NaN at a pole.
 
-
-def _two_state_limits(share: float, lam: float, damping: float) -> Pole:
-    """Eq. 10 and the damping in closed form, for all the shares at once."""
+    This is eq. 10 and the damping in closed form, for all the shares at once.
+    """
     q, phi, fading = np.append(SHARES, share), TWO_FEATURES, 0.99 * lam
     nu = np.column_stack([q, 1 - q])
 
@@ -218,7 +214,7 @@ def _two_state_limits(share: float, lam: float, damping: float) -> Pole:
     root = np.sqrt(2 * q * (1 - q) * (nu @ phi**2)) * np.ptp(phi)  # √L, in the feature's own units
     K = damping * (1 - 1 / 2) * root / (1 - fading)
     x = (b + K * own_b / own_A) / (A + K)
-    return Pole(share, x[-1], np.where(np.diff(np.sign(A + K)[:-1], prepend=1), np.nan, x[:-1]))
+    return x[-1], np.where(np.diff(np.sign(A + K)[:-1], prepend=1), np.nan, x[:-1])
 
 
 def _two_state_backdrop(figure: Figure) -> Any:
@@ -229,12 +225,12 @@ def _two_state_backdrop(figure: Figure) -> Any:
     return weights, values
 
 
-def _draw_two_states(axes: tuple[Axes, Axes], found: Pole) -> None:
-    weights, values = axes
-    fit, colour = TWO_FEATURES * found.x, style.OBJECTIVE_B.color
-    weights.plot(SHARES, found.curve, label="LSTD's limit", color=colour)
-    weights.plot(found.share, found.x, "o", markersize=8, color=colour, markeredgecolor="k")
-    weights.set_title(f"x = {found.x:,.3f}")
+def _draw_two_states(axes: tuple[Axes, Axes], limits: tuple[float, Floats], share: float) -> None:
+    (weights, values), (x, curve) = axes, limits
+    fit, colour = TWO_FEATURES * x, style.OBJECTIVE_B.color
+    weights.plot(SHARES, curve, label="LSTD's limit", color=colour)
+    weights.plot(share, x, "o", markersize=8, color=colour, markeredgecolor="k")
+    weights.set_title(f"x = {x:,.3f}")
     values.bar([0.18, 1.18], fit.clip(-2, 5), 0.36, color=colour)
     values.set_title(f"largest error {abs(fit - TWO_VALUES).max():,.3f}")
 
@@ -261,49 +257,37 @@ two_states = Explorer(
 AIMS = np.linspace(0, 1, 501)  # the target's p
 
 
-class Slice(NamedTuple):
-    """Each array is a function of the target's p, at AIMS."""
-
-    mean_value: Floats
-    undamped: Floats
-    damped: Floats
-
-
 @cache
-def _targets_and_values() -> tuple[Floats, Floats]:
-    targets = paper_chain.heading(AIMS)
-    return targets, CHAIN.value(targets).mean(axis=1)
+def mean_values() -> Floats:
+    """The target's true mean value at each of AIMS."""
+    return np.asarray(CHAIN.value(paper_chain.heading(AIMS)).mean(axis=1))
 
 
 @cache
 def _objective_b(lam: float, damping: float) -> Floats:
     features, behaviour = paper_chain.FEATURES, CHAIN.uniform_policy()
-    targets, _ = _targets_and_values()
+    targets = paper_chain.heading(AIMS)
     return ct.behaviour_objective(CHAIN, features, targets, behaviour, lam, damping=damping)
-
-
-def _slice(lam: float, damping: float) -> Slice:
-    return Slice(_targets_and_values()[1], _objective_b(lam, 0), _objective_b(lam, damping))
 
 
 def _slice_backdrop(figure: Figure) -> Any:
     scores, values = figure.subplots(1, 2, width_ratios=(3, 2))
     scores.set(xlim=(-0.02, 1.02), ylim=(-3, 7), xlabel="target p", ylabel="score")
     values.set(xlim=(-0.04, 1.04), ylim=(-2, 31), xlabel="target p", ylabel="true mean value")
-    values.plot(AIMS, _targets_and_values()[1], **style.EXACT)
+    values.plot(AIMS, mean_values(), **style.EXACT)
     return scores, values
 
 
-def _draw_slice(axes: tuple[Axes, Axes], found: Slice) -> None:
+def _draw_slice(axes: tuple[Axes, Axes], damped: Floats, lam: float) -> None:
     scores, values = axes
-    best, own = found.damped.argmax(), found.undamped[len(AIMS) // 2]
-    scores.plot(AIMS, found.undamped, label="undamped", linewidth=1, **style.MUTED)
-    scores.axhline(own, label="the behaviour's score", **style.BEHAVIOUR)
-    scores.plot(AIMS, found.damped, label="score", color=style.OBJECTIVE_B.color)
-    for ax, height in [(scores, min(found.damped[best], 6.6)), (values, found.mean_value[best])]:
+    best, undamped = damped.argmax(), _objective_b(lam=lam, damping=0)
+    scores.plot(AIMS, undamped, label="undamped", linewidth=1, **style.MUTED)
+    scores.axhline(undamped[len(AIMS) // 2], label="the behaviour's score", **style.BEHAVIOUR)
+    scores.plot(AIMS, damped, label="score", color=style.OBJECTIVE_B.color)
+    for ax, height in [(scores, min(damped[best], 6.6)), (values, mean_values()[best])]:
         ax.plot(AIMS[best], height, "*", color=style.LEARNED.color, ms=12, label="highest score")
-    scores.set_title(f"Winner: p = {AIMS[best]:.2f}, with a score of {found.damped[best]:.1f}")
-    values.set_title(f"The winner is worth {found.mean_value[best]:.2f}")
+    scores.set_title(f"Winner: p = {AIMS[best]:.2f}, with a score of {damped[best]:.1f}")
+    values.set_title(f"The winner is worth {mean_values()[best]:.2f}")
 
 
 poles = Explorer(
@@ -312,7 +296,7 @@ poles = Explorer(
     "runs from the goals. Damping moves the spike out of the picture, and pulls the scores towards "
     "the behaviour's.",
     controls={"damping": _damping(3), "lam": sliders.lam(0, stops=(0, 0.2, 0.4, 0.6))},
-    compute=_slice,
+    compute=_objective_b,
     backdrop=_slice_backdrop,
     draw=_draw_slice,
 )

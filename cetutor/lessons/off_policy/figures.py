@@ -29,15 +29,9 @@ def paths(behaviour: Floats, n_steps: int, seed: int) -> Iterator[ct.SamplePath]
         yield SHORT_CHAIN.sample_path(behaviour, n_steps, rng)
 
 
-def draw_band(ax: Axes, x: ArrayLike, runs: Floats, label: str, look: style.Look) -> None:
-    """The median of (runs, n) values, in a band from their 10th to their 90th percentile."""
-    low, median, high = np.percentile(runs, [10, 50, 90], axis=0)
-    ax.fill_between(x, low, high, color=look.color, alpha=0.3, linewidth=0)
-    ax.plot(x, median, label=label, **look)
-
-
-def _value_panel(ax: Axes) -> Axes:
-    return chain.value_panel(ax, n_states=N_STATES, goals=GOALS)
+def short_value_panel(ax: Axes, top: float = 48) -> Axes:
+    """Axes for values on the short chain."""
+    return chain.value_panel(ax, top, n_states=N_STATES, goals=GOALS, xticks=range(0, N_STATES, 5))
 
 
 @style.applied()
@@ -51,7 +45,7 @@ def two_policies(mdp: ct.MDP, target: Floats, path: ct.SamplePath) -> Picture:
     chain.mark_goals(walks, GOALS, horizontal=True)
     walks.set(xlabel="step t", ylabel="state s", yticks=range(0, N_STATES, 5), ylim=(-1, N_STATES))
     walks.set_title("The path you have, and the one you would like")
-    _value_panel(values).set(title="Their true values", xticks=range(0, N_STATES, 5))
+    short_value_panel(values).set_title("Their true values")
     values.plot(mdp.value(path.behaviour), **style.BEHAVIOUR)
     values.plot(mdp.value(target), **style.TARGET)
     return still(
@@ -103,12 +97,11 @@ def two_averages(mdp: ct.MDP, features: Floats, target: Floats, behaviour: Float
     panels = figure.subplots(2, 2, sharex=True, sharey="row", height_ratios=(2, 1))
     for (above, below), side in zip(panels.T, sides, strict=True):
         name, label, fitted, look, whose, weights, bars = side
-        _value_panel(above).set(xlabel="", title=f"{name} = {weights @ fitted:.1f}")
+        short_value_panel(above).set(xlabel="", title=f"{name} = {weights @ fitted:.1f}")
         above.plot(value, label="true value", **style.EXACT)
         above.plot(fitted, label=label, **look)
         below.bar(np.arange(N_STATES), weights, color=bars.color, label=f"{whose}'s ν")
         below.set(xlabel="state s", ylabel="weight ν(s)", xlim=(-0.6, N_STATES - 0.4))
-        below.set_xticks(range(0, N_STATES, 5))
     return still(
         figure,
         alt="J averages a fit that is accurate near the goal, with weights piled on the goal. J_b "

@@ -225,8 +225,8 @@ def test_the_two_state_explorer_is_the_librarys_limit():
         q = SHARES[index := int(at * len(SHARES))]
         behaviour = [[q, 1 - q]] * 2
         [x] = ct.lstd_limit(mdp, features, mdp.uniform_policy(), behaviour, lam, damping=damping)
-        found = two_states.numbers(share=q, lam=lam, damping=damping)
-        assert (found.x, found.curve[index]) == approx((x, x))
+        found, curve = two_states.numbers(share=q, lam=lam, damping=damping)
+        assert (found, curve[index]) == approx((x, x))
 
 
 @pytest.mark.parametrize(("share", "error"), [(0.5, 0.002), (0.71, 2.8), (0.7114, 1535)])
@@ -242,6 +242,6 @@ def test_two_state_errors_are_computed_at_the_share_typed(share, error):
     [(0, 0, [0.7114]), (0.4, 0, [0.84]), (0.7, 0, []), (1, 0, []), (0, 1, [0.91])],
 )
 def test_the_two_state_pole_moves_right_and_leaves(lam, damping, poles):
-    curve = two_states.numbers(lam=lam, damping=damping).curve
+    _, curve = two_states.numbers(lam=lam, damping=damping)
     assert SHARES[np.isnan(curve)] == approx(poles, abs=0.005)
     assert (np.nanmax(curve) - np.nanmin(curve) > 1) == bool(poles)

@@ -8,7 +8,7 @@ from scipy import linalg
 import cetutor as ct
 from cetutor import paper_chain
 from cetutor.exercises import off_policy as exercises
-from cetutor.lessons.off_policy.explorers import AIMS, poles
+from cetutor.lessons.off_policy.explorers import AIMS, mean_values, poles
 from cetutor.lessons.off_policy.figures import FEATURES, SHORT_CHAIN, heading
 from tests.support import problems
 
@@ -67,10 +67,9 @@ def test_half_the_damping_leaves_poles_on_the_thermostat_and_the_search_finds_th
 
 @pytest.mark.parametrize(("damping", "p"), [(0, 0.14), (0.05, 0.09)])
 def test_a_pole_crowns_a_bad_policy_and_a_little_damping_only_moves_it(damping, p):
-    found = poles.numbers(damping=damping)
-    best = found.damped.argmax()
-    assert (AIMS[best], found.mean_value[best]) == approx((p, 0.01), abs=0.005)
-    assert found.mean_value[-1] == approx(28.4, abs=0.05)
+    best = poles.numbers(damping=damping).argmax()
+    assert (AIMS[best], mean_values()[best]) == approx((p, 0.01), abs=0.005)
+    assert mean_values()[-1] == approx(28.4, abs=0.05)
     finer = paper_chain.heading(AIMS[best] + np.linspace(-0.002, 0.002, 400))
     chain, bumps = paper_chain.CHAIN, paper_chain.FEATURES
     scores = ct.behaviour_objective(chain, bumps, finer, chain.uniform_policy(), 0, damping=damping)
@@ -78,7 +77,7 @@ def test_a_pole_crowns_a_bad_policy_and_a_little_damping_only_moves_it(damping, 
 
 
 def test_more_damping_orders_the_policies_and_closes_in_on_the_behaviours_score():
-    scores = np.array([poles.numbers(damping=damping).damped for damping in (0, 0.3, 1, 3)])
+    scores = np.array([poles.numbers(damping=damping) for damping in (0, 0.3, 1, 3)])
     own = scores[0, AIMS == 0.5].item()
     assert own == approx(0.65, abs=0.005)
     assert scores[:, AIMS == 0.5] == approx(own)
