@@ -2,7 +2,8 @@
 
 from cetutor import lessons
 from cetutor.figures import style
+from cetutor.figures.picture import Picture, still
 from cetutor.figures.plot import curves
 
-__all__ = ["curves", "style"]
+__all__ = ["Picture", "curves", "still", "style"]
 __getattr__, __dir__ = lessons.attach("figures", __all__)

@@ -45,3 +45,21 @@ def policy_panel(ax: Axes, **more: Any) -> Axes:
 def value_panel(ax: Axes, top: float = 48, **more: Any) -> Axes:
     """A `state_panel` for values from 0 to `top`; the default fits the paper's chain."""
     return state_panel(ax, "value V(s)", ylim=(-0.03 * top, top), **more)
+
+
+def answer_panels(policy_ax: Axes, value_ax: Axes) -> None:
+    """Panels for a learned policy and its true value, over the optimal and uniform ones."""
+    policy_panel(policy_ax).set_title("the search's answer")
+    policy_ax.plot(CHAIN.optimal_policy()[:, 1], linewidth=1.1, zorder=3, **style.OPTIMAL)
+    value_panel(value_ax)
+    value_ax.plot(optimal_values(), label="optimal", linewidth=1.1, **style.OPTIMAL)
+    value_ax.plot(CHAIN.value(CHAIN.uniform_policy()), label="behaviour", **style.BEHAVIOUR)
+
+
+def draw_answer(policy_ax: Axes, value_ax: Axes, policy: Floats) -> None:
+    """Draw a learned (S, 2) policy and its true value on `answer_panels`."""
+    value = CHAIN.value(policy)
+    for ax, curve in ((policy_ax, policy[:, 1]), (value_ax, value)):
+        ax.plot(curve, label="learned", **style.LEARNED)
+        ax.fill_between(range(len(value)), curve, color=style.LEARNED.color, alpha=0.1, lw=0)
+    value_ax.set_title(f"true mean value {value.mean():.1f}")

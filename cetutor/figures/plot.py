@@ -55,6 +55,5 @@ def curves(
             )
         thin: dict[str, Any] = {"linewidth": 0.9, "alpha": 0.6} if y.ndim == 2 else {}
         ax.plot(positions, y.T, **look, **thin)[0].set_label(label)
-    if ylim is not None:
-        ax.set_ylim(ylim)
+    ax.set_ylim(ylim)
     return still(figure, alt=alt)

@@ -13,7 +13,6 @@ from cycler import cycler
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import LinearSegmentedColormap, to_hex
 from matplotlib.figure import Figure
-from matplotlib.legend import Legend
 
 WIDTH = 8.0  # inches: 800 pixels fit a 1280-pixel JupyterLab window with its sidebar open
 HEIGHT = 3.2
@@ -125,7 +124,7 @@ def legend_entries(figure: Figure) -> dict[str, Any]:
     return entries
 
 
-def add_legend(figure: Figure) -> Legend | None:
+def add_legend(figure: Figure) -> None:
     """Put one legend for all panels under the figure, in the fewest rows that fit."""
     entries = legend_entries(figure)
     for rows in range(1, len(entries) + 1):
@@ -134,6 +133,5 @@ def add_legend(figure: Figure) -> Legend | None:
             list(entries.values()), list(entries), loc="outside lower center", ncols=columns
         )
         if columns == 1 or legend.get_window_extent().width < 0.98 * figure.bbox.width:
-            return legend
+            return
         legend.remove()
-    return None

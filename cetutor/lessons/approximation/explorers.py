@@ -48,7 +48,7 @@ def _draw_thresholds(axes: Any, runs: Floats, rho: float) -> None:
     drift.plot(average_move(levels, 0, rho)[0], levels, label="P(y ≥ γₜ) − ρ", **style.SERIES[0])
     drift.plot(0, exact, "o", color=style.EXACT.color)
     drift.set_title(f"zero at {exact:.2f}")
-    course.plot(runs[1:].T, linewidth=0.7, **style.MUTED)[0].set_label("four more runs")
+    course.plot(runs[1:].T, linewidth=0.7, label="four more runs", **style.MUTED)
     course.plot(runs[0], linewidth=1.3, label="eq. 6", **style.SAMPLED)
     course.axhline(exact, linewidth=1.2, label="exact quantile", **style.EXACT)
     error = np.sqrt(np.mean((runs[:, -500:] - exact) ** 2))

@@ -6,10 +6,8 @@ import numpy as np
 
 from cetutor._support.records import History
 from cetutor._support.validate import Floats
-from cetutor.figures import style
+from cetutor.figures import Picture, curves, still, style
 from cetutor.figures.landscapes import RIDGE_START, RIDGE_TOP
-from cetutor.figures.picture import Picture, still
-from cetutor.figures.plot import curves
 from cetutor.landscapes import ridge, two_peaks
 from cetutor.stochastic_approximation import sa_ce
 
@@ -55,7 +53,7 @@ def step_sizes() -> Picture:
     names = ["distance from μ to the top", "width of the model, √trace Σ"]
     for ax, values, name in zip(figure.subplots(1, 2), step_size_runs(), names, strict=True):
         values = values.clip(1e-6)
-        ax.loglog(STEP_SIZES, values, ".", color="#999999")[0].set_label("each of 10 seeds")
+        ax.loglog(STEP_SIZES, values, ".", color="#999999", label="each of 10 seeds")
         ax.plot(STEP_SIZES, np.median(values, axis=1), label="median", **style.SAMPLED)
         ax.set(xlabel="moment step and model step", ylabel=name, ylim=(5e-7, 10))
     return still(

@@ -6,8 +6,7 @@ import numpy as np
 
 import cetutor as ct
 from cetutor._support.validate import Floats
-from cetutor.figures import style
-from cetutor.figures.picture import Picture, still
+from cetutor.figures import Picture, still, style
 from cetutor.landscapes import two_peaks
 
 RHO = 0.2
@@ -57,7 +56,7 @@ def runaways(free: Floats, clipped: Floats) -> Picture:
     for ax, runs, title in zip(axes, (free, clipped), ("free", "clipped to ±3"), strict=True):
         runs = runs[:13, :30]
         shown = np.where((abs(runs) > 10).cumsum(axis=0) <= 1, runs, np.nan)  # until it has left
-        ax.plot(shown[:, ~lost], lw=0.9, **style.SAMPLED)[0].set_label("settles by itself")
+        ax.plot(shown[:, ~lost], lw=0.9, label="settles by itself", **style.SAMPLED)
         for run in shown[:, lost].T:
             ax.plot(run, lw=1.3, label="runs away if free", **style.SERIES[0])
         ax.axhline(1, linewidth=1.2, label="rest point", **style.EXACT)

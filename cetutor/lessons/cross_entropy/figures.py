@@ -4,9 +4,8 @@ import numpy as np
 
 from cetutor._support.validate import Floats
 from cetutor.cross_entropy import elite_update, ideal_ce, ideal_update, monte_carlo_ce
-from cetutor.figures import style
+from cetutor.figures import Picture, still, style
 from cetutor.figures.landscapes import LINE, RIDGE_START, density, peaks_panel
-from cetutor.figures.picture import Picture, still
 from cetutor.landscapes import ridge, two_peaks
 
 
@@ -58,7 +57,7 @@ def monte_carlo_error() -> Picture:
     typical = np.sqrt((errors**2).mean(axis=0))
     figure = style.figure(height=2.9)
     ax = figure.subplots()
-    ax.loglog(sizes, errors.T, ".", color=style.MUTED.color)[0].set_label("each of 40 seeds")
+    ax.loglog(sizes, errors.T, ".", color=style.MUTED.color, label="each of 40 seeds")
     ax.plot(sizes, typical, marker="o", label="root mean square", **style.SAMPLED)
     guide = typical[-1] * np.sqrt(sizes[-1] / sizes)
     ax.plot(sizes, guide, linewidth=1, label="proportional to 1/√n", **style.EXACT)

@@ -7,8 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 
 from cetutor._support.validate import Floats
-from cetutor.figures import chain, style
-from cetutor.figures.picture import Picture, still
+from cetutor.figures import Picture, chain, still, style
 from cetutor.mdp import MDP
 from cetutor.paper_chain import GOALS
 

@@ -5,8 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from cetutor._support.validate import Floats
-from cetutor.figures import style
-from cetutor.figures.picture import Picture, still
+from cetutor.figures import Picture, still, style
 
 from .simulator import TRACK, recorded
 

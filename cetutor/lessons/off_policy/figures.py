@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 import cetutor as ct
 from cetutor import paper_chain
 from cetutor._support.validate import Floats
-from cetutor.figures import chain, style
-from cetutor.figures.picture import Picture, still
+from cetutor.figures import Picture, chain, still, style
 
 N_STATES, GOALS = 20, (13,)
 SHORT_CHAIN = ct.chain_walk(N_STATES, GOALS)

@@ -6,9 +6,7 @@ import numpy as np
 
 import cetutor as ct
 from cetutor._support.validate import Floats
-from cetutor.figures import style
-from cetutor.figures.picture import Picture, still
-from cetutor.figures.plot import curves
+from cetutor.figures import Picture, curves, still, style
 from cetutor.lessons.off_policy.figures import N_PATHS, SHORT_CHAIN
 
 # Two states. Action a leads to state a, and every step pays 1. The target tosses a coin.
@@ -112,7 +110,7 @@ def averages(n_steps: int = 100_000) -> Picture:
     titles = "The product of the ratios", f"The trace at λ = {HIGH_LAM}, divided by its mean"
     for ax, title, terms in zip(axes, titles, products_and_traces(n_steps), strict=True):
         running = terms.cumsum(axis=1)[:, lengths - 1] / lengths
-        ax.plot(lengths, running.T, lw=0.7, **style.SAMPLED)[0].set_label(f"{N_PATHS} paths")
+        ax.plot(lengths, running.T, lw=0.7, label=f"{N_PATHS} paths", **style.SAMPLED)
         ax.axhline(1, linewidth=1.2, label="the mean", **style.EXACT)
         ax.set(title=title, xscale="log", xlim=(1, n_steps), xlabel="path length N")
     axes[0].set(ylabel="average of N steps", ylim=(-0.1, 3))

@@ -4,8 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from cetutor._support.validate import Floats
-from cetutor.figures import chain, style
-from cetutor.figures.picture import Picture, still
+from cetutor.figures import Picture, chain, still, style
 
 FIT = style.SERIES[1]  # a projected value function
 

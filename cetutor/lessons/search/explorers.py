@@ -14,7 +14,7 @@ from cetutor._support.validate import Floats
 from cetutor.algorithm_2 import PolicySearch
 from cetutor.explorers import Explorer, LogSlider, Seed, Slider, Steps, sliders
 from cetutor.figures import style
-from cetutor.figures.answers import answer_panels, draw_answer
+from cetutor.figures.chain import answer_panels, draw_answer
 from cetutor.logs import SamplePath
 from cetutor.paper_chain import CHAIN, FEATURES, POLICIES, logged_path
 from cetutor.prediction import CautiousScore

@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 
 from cetutor._support.records import PolicySearchResult
 from cetutor._support.validate import Floats
-from cetutor.figures import chain, style
+from cetutor.figures import Picture, chain, still, style
 from cetutor.figures.landscapes import draw_ellipse
-from cetutor.figures.picture import Picture, still
 from cetutor.paper_chain import CHAIN, leaning
 
 Score = Callable[[Floats], Floats]

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from cetutor._support.validate import Floats
 from cetutor.algorithm_2 import policy_search
 from cetutor.explorers import Explorer, Play, Seed
-from cetutor.figures.answers import answer_panels, draw_answer
+from cetutor.figures.chain import answer_panels, draw_answer
 from cetutor.paper_chain import FEATURES, POLICIES, logged_path
 from cetutor.settings import N_STEPS
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from cetutor.figures import chain, style
-from cetutor.figures.picture import Picture, still
+from cetutor.figures import Picture, chain, still, style
 from cetutor.logs import SamplePath
 
 
