@@ -242,12 +242,15 @@ def _by_episodes(path: SamplePath, policy: Floats, *futures: float) -> list[list
 
 
 def _unmatched(mean: Any, mean_square: Any, n: Any) -> Floats:
-    """How far the mean of n ratios is from 1, beyond three standard errors.
+    """How far the mean of n ratios is from 1, beyond what luck explains.
 
     It falls short where the logger never gave an action a chance, and strays if propensities lie.
     """
     error = np.sqrt(np.maximum(mean_square / np.maximum(mean, 1e-300) - 1, 0) / n)
-    return np.asarray(np.clip(abs(mean - 1) - 3 * error - 1e-9, 0, 1))
+    gap = abs(mean - 1) - 1e-9
+    # Among many honest means a few stray by luck, so the smaller their share, the higher the bar.
+    share = max(1, np.sum((mean > 0) & (gap > 3 * error))) / max(1, np.count_nonzero(mean))
+    return np.asarray(np.clip(gap - np.sqrt(9 - 2 * np.log(share)) * error, 0, 1))
 
 
 def _refuse_if_misleading(path: SamplePath) -> None:

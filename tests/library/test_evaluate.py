@@ -38,6 +38,12 @@ def test_intervals_cover_the_truth_and_long_logs_show_the_gain(n_steps):
         assert min(shown for *_, shown in shares.values()) >= 0.75
 
 
+def test_true_propensities_of_many_rare_actions_do_not_hide_a_gain():
+    buses = problems.buses()
+    paths = (buses.path(seed) for seed in range(7000, 7100))
+    assert np.mean(list(record(buses.mdp, buses.logger, paths)), axis=0)[2] >= 0.87
+
+
 def test_intervals_cover_the_value_of_an_episode():
     lake = ct.from_gymnasium(gymnasium.make("FrozenLake-v1"), episodic=True)
     uniform = lake.uniform_policy()

@@ -32,6 +32,14 @@ def test_a_logger_that_never_strayed_or_whose_propensities_lie_shows_no_gain(pro
     assert ct.evaluate(informed(propensities), {"lead": action}).verdict != "gain"
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_propensities_that_are_a_little_wrong_in_many_states_show_no_gain(seed):
+    rng, one = np.random.default_rng(seed), informed()
+    regions, rows = rng.integers([[40], [1000]], size=(2, 40_000))
+    path = ct.from_log(regions, one.actions[rows], one.rewards[rows], ended=True, propensities=0.5)
+    assert ct.evaluate(path, [[1, 0]] * 40).verdict == "cannot tell"  # in truth it loses 0.3
+
+
 def test_given_propensities_are_kept():
     assert (set(informed().propensities), informed().counted) == ({0.1, 0.9}, False)
     assert ct.from_log([0] * 4, [0, 0, 0, 1], [0] * 4, ended=True).counted
