@@ -30,7 +30,9 @@ class Climb(NamedTuple):
 def _climb(moment_step: float, model_step: float, rho: float, seed: int) -> Climb:
     settings: dict[str, Any] = {"moment_step": moment_step, "model_step": model_step}
     search = Search(ridge, RIDGE_START, 4, CLIMB_STEPS, rho, rng=seed, block=FRAME, **settings)
-    estimates = {0: search.initial} | dict.fromkeys(search, search.elite)
+    estimates = {0: search.initial}
+    for step in search:
+        estimates[step] = search.elite
     history, zeta = search.result().history, search.settings.zeta
     targets = [
         ideal_update(ridge, mean, cov, rho, zeta=zeta, initial=(RIDGE_START, 4))

@@ -119,6 +119,14 @@ def test_the_chase_takes_several_times_the_updates():
     assert np.mean([8 <= count <= 16 for count in needed]) >= 0.75 and 8 <= needed[0] <= 16
 
 
+def test_the_estimates_drawn_are_the_searchs_own_at_that_step():
+    for seed, run in enumerate(over_seeds(climb, 3)):
+        for step in 300, 1500:
+            elite = ct.sa_ce(ridge, [-3, 1], 4, step, rng=seed, block=20).elite
+            assert run.estimates[step].mean == approx(elite.mean)
+            assert run.estimates[step].cov == approx(elite.cov)
+
+
 def test_a_small_moment_step_leaves_the_estimates_behind():
     for run in over_seeds(climb, 6, moment_step=0.01):
         model, estimate = run.history.means[-1], run.estimates[max(run.estimates)].mean
