@@ -66,10 +66,11 @@ class PolicySearch:
         if own.r:
             pilot = self.score(self.initial.transform(rng.standard_normal((int(own.block), k2))))
             search["r"] /= max(pilot.std(), self._rounding)
-        n_noted = None if own.keep_best else 0 if paper else 1
+        n_noted = None if own.keep_best else 0 if paper else 1  # blocks whose best is a finalist
         self.rounds = Rounds(self._score_now, n_noted=n_noted, rng=rng, **search)
         self.n_steps = self.rounds.n_steps
 
+        # For `path_length`: the same score on the first n steps. Only its `score` is used.
         rest: Any = settings | {"discount": discount, "preset": preset, "r": 0}
         self._on_head = functools.lru_cache(1)(
             lambda n: PolicySearch(path.head(n), features, policies, **rest)

@@ -249,7 +249,7 @@ def _unmatched(mean: Any, mean_square: Any, n: Any) -> Floats:
     error = np.sqrt(np.maximum(mean_square / np.maximum(mean, 1e-300) - 1, 0) / n)
     gap = abs(mean - 1) - 1e-9
     # Among many honest means a few stray by luck, so the smaller their share, the higher the bar.
-    share = max(1, np.sum((mean > 0) & (gap > 3 * error))) / max(1, np.count_nonzero(mean))
+    share = np.sum((mean > 0) & (gap > 3 * error)).clip(1) / np.sum(mean > 0).clip(1)
     return np.asarray(np.clip(gap - np.sqrt(9 - 2 * np.log(share)) * error, 0, 1))
 
 

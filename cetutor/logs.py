@@ -13,8 +13,9 @@ from ._support import columns, validate
 from ._support.validate import Flags, Floats, Ints, Seed
 
 T = TypeVar("T")
+# A part of a path takes a slice of the first attributes, and derives the others anew.
 PER_STEP = *columns.Rows._fields, "stands_for"
-RECOUNTED = "following", "weights", "usable", "habits", "_counts", "set_aside"  # anew, for a part
+RECOUNTED = "following", "weights", "usable", "habits", "_counts", "set_aside"
 
 
 def _read_only(value: T) -> T:

@@ -45,7 +45,7 @@ def plain_score(
     phi, next_phi = white[path.states[:-1]], white[path.next_states] * going_on
     change, fading = phi - discount * next_phi, np.where(path.breaks, 0.0, discount * lam)
     c = log.supported(target).take(path.pairs()) / log.propensities
-    ones = path.stands_for  # the logger's ratios: 1, unless a step stands in for a lost row
+    ones = path.stands_for  # the logger's ratios: 1, or more where `from_log` set rows aside
 
     own = traces(phi, ones, fading)
     x_b = np.linalg.solve(own.T @ change, own.T @ log.rewards)  # the logger's own fit
@@ -118,7 +118,7 @@ class LinearEvaluator(ABC):
         if not self.damping:
             return 0.0
         flows = self.flows()
-        links = flows + flows.T
+        links = flows + flows.T  # L = Σ flows(s, s') (φ - φ')(φ - φ')ᵀ, multiplied out
         L = self.white.T @ (links.sum(axis=1)[:, None] * self.white - links @ self.white)
         return damping_matrix(L, self.shares, self.damping, self.discount * self.lam)
 

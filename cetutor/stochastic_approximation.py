@@ -1,7 +1,7 @@
 """SA-CE: the cross-entropy method by stochastic approximation (eqs. 6-8).
 
 `Search.__iter__` is the algorithm: five steps in one loop. Before it stand the parts that it is
-made of, each a line or two of the paper, and its settings.
+made of, each a line or two of the paper, and its settings. A candidate is x, and its score y.
 """
 
 import math
@@ -115,7 +115,7 @@ class SearchSettings:
     moment_step: β in eqs. 7 and 8. By default min(0.1, 0.2/d, 5/d²).
     model_step: how far an update moves the model θ towards ξ.
     average_step: how far it moves the averaged model towards θ.
-    gate_step: c, how far one vote moves the gate T.
+    gate_step: how far one vote moves the gate T; c in lesson 4, and κ in lesson 6.
     gate_level: ε, the level that T must pass. At 1 the model never moves.
     bounds: the box 𝕎, to which candidates and μ_0 are clipped. Either a tuple (low, high) of
         numbers or arrays, or SciPy's list with a tuple (low, high) for each variable.
@@ -288,7 +288,8 @@ class Search:
         if not self.settings.scale_threshold:
             return 1.0
         if spread := _spread(ranked, rho):
-            self._unit = min((spread + (self._unit or spread)) / 2, 100 * spread)
+            average = (spread + (self._unit or spread)) / 2
+            self._unit = min(average, 100 * spread)  # keeps up with a sudden fall
             floor, ceiling = quantile - 10 * self._unit, ranked[-1] + 10 * self._unit
             self.threshold = min(max(self.threshold, floor), ceiling)
             self.previous_threshold = min(self.previous_threshold, ceiling)
