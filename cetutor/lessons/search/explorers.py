@@ -69,7 +69,10 @@ def _offers_backdrop(figure: Figure) -> Any:
 def _draw_offers(axes: Any, choices: Choices, seed: int) -> None:
     (one, many), gains, scores = axes, choices.gains[seed], choices.scores[seed]
     one.vlines(range(16), scores, gains, color=style.SAMPLED.color, linewidth=1.4)
-    one.plot(gains, "o", label="estimated gain", color=style.SAMPLED.color, markersize=4)
+    tried = np.flatnonzero(abs(gains) > 1e-9)  # in place of any other, a policy is the logger
+    one.plot(
+        tried, gains[tried], "o", label="estimated gain", color=style.SAMPLED.color, markersize=4
+    )
     winner = [scores.argmax()] * int(choices.outcomes[seed] != 1)
     one.plot(winner, scores[winner], "*", label="top score", color=style.LEARNED.color, ms=12)
     one.set_title("this log's answer: " + OUTCOMES[int(choices.outcomes[seed])].replace("\n", " "))
@@ -130,7 +133,7 @@ def _round_up(x: float) -> float:
 def _draw_thresholds(ax: Any, result: PolicySearchResult) -> None:
     history = result.history
     thresholds, updates = history.thresholds, history.update_steps[1:]
-    top = _round_up(np.quantile(abs(thresholds), 0.99))
+    top = _round_up(1.1 * np.quantile(abs(thresholds), 0.99))  # with room for the ticks
     ax.set_ylim(-top if np.quantile(thresholds, 0.01) < -0.1 * top else 0, top)
     steps = np.arange(0, len(thresholds), THINNING)
     ax.plot(steps, history.scores[steps], ".", label="candidate", color="#999999", markersize=2)

@@ -36,7 +36,7 @@ def _draw(axes: Any, policies: Floats, step: int) -> None:
 
 first_look = Explorer(
     title="From a log of coin tosses to a good policy",
-    alt="The search's answer so far and its true value, against the optimal ones. The value has "
+    alt="The search's present guess and its true value, against the optimal ones. The value has "
     "a peak at each goal that the policy has learned to use.",
     controls={
         "step": Play(

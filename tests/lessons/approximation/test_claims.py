@@ -164,7 +164,13 @@ def test_without_the_mixture_about_half_are_stranded_for_good():
 def test_escape_needs_both_the_mixture_and_the_weights():
     assert share_escaped(trapped_runs(zeta=0.2)) >= 0.9
     assert share_escaped(trapped_runs(zeta=0.2, r=0)) <= 0.3
-    assert share_escaped(trapped_runs(zeta=1), within=0.1) <= 0.1
+
+
+def test_with_nothing_but_the_mixture_the_means_wander_in_the_valley():
+    runs = trapped_runs(zeta=1)
+    assert share_escaped(runs, within=0.1) <= 0.1
+    assert abs(np.mean([run.means[-1, 0] for run in runs])) < 1
+    assert ct.ideal_update(two_peaks, -2, 2, r=30).mean[0] == approx(1.57, abs=0.01)
 
 
 def test_the_width_tells_small_steps_from_large():

@@ -51,6 +51,21 @@ def test_the_updates_beat_guessing_and_the_batch_method_lies_between():
     assert ours.mean() > batch.mean() > guessed.mean()
 
 
+def test_most_runs_miss_the_second_goal_on_path_4():
+    answers = [ct.policy_search(path(4), FEATURES, POLICIES, rng=seed).policy for seed in range(9)]
+    assert np.median(CHAIN.value(answers).mean(axis=1)) < 21
+
+
+@pytest.mark.parametrize("rho", [0.05, 0.8])
+def test_the_threshold_stays_below_the_ticks_that_mark_the_updates(rho):
+    session = explorers.search.algorithm_2.open(rho=rho)
+    assert (
+        session.numbers[0].history.thresholds[-1]
+        < 0.93 * session.picture.figure.axes[2].get_ylim()[1]
+    )
+    session.close()
+
+
 def test_the_explorer_runs_the_default_search():
     assert explorers.search.algorithm_2.numbers(seed=1)[0].score == search(1).score
 

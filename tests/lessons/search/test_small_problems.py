@@ -80,6 +80,15 @@ def test_the_answers_to_the_lucky_try(n_steps, caution, outcome, least):
     assert np.mean(choices.outcomes == outcome) >= least
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_only_the_offers_that_were_made_have_a_dot(seed):
+    sales = defined("sales")["sales"]
+    session = explorers.search.lucky_try.open(seed=seed)
+    [dots] = [x for x in session.picture.figure.axes[0].lines if x.get_label() == "estimated gain"]
+    assert set(dots.get_xdata()) == set(sales(100, seed).actions)
+    session.close()
+
+
 @pytest.mark.slow
 def test_each_step_that_prepares_the_log_prevents_some_ruin():
     true_gain = defined("true_gain")["true_gain"]
