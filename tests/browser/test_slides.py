@@ -10,17 +10,25 @@ from cetutor.cli import main
 from cetutor.course import masters
 from cetutor.course.catalogue import lessons
 from cetutor.course.slides import SHOW, slides
-from tests.support.jupyterlab import ExplorerView
+from tests.support.jupyterlab import PATIENCE, ExplorerView
 
 PROJECTORS = [{"width": 1024, "height": 768}, {"width": 1280, "height": 720}]
 SMALLEST_TEXT = 12  # pixels
 
-# Open every answer, wait until all is drawn and fitted, and list what cannot be seen.
-INSPECT = """async () => {
+# Wait until all is drawn, open every answer, wait for the fit, and list what cannot be seen.
+# It is one script since each of Playwright's locators walks the whole notebook behind the show.
+INSPECT = """async seconds => {
     const slide = document.querySelector('.cetutor-slide');
     const frame = () => new Promise(requestAnimationFrame);
-    slide.querySelectorAll('details').forEach(each => each.open = true);
-    await Promise.all([...slide.querySelectorAll('img[src]')].map(each => each.decode()));
+    const all = selector => [...slide.querySelectorAll(selector)];
+    const drawn = () => !slide.querySelector('[aria-busy=true]')
+        && all('.jp-OutputArea:has(.cetutor-hint)')
+            .every(each => each.querySelector('.cetutor-explorer img[src]'))
+        && all('.jp-RenderedMarkdown').every(each => !each.innerText.includes('$'));
+    for (const deadline = Date.now() + 1000 * seconds; !drawn(); await frame())
+        if (Date.now() > deadline) throw Error(`never drawn: ${slide.innerText}`);
+    all('details').forEach(each => each.open = true);
+    await Promise.all(all('img[src]').map(each => each.decode()));
     await document.fonts.ready;
     for (let i = 0; i < 3; i++) await frame();
     const lost = [], walker = document.createTreeWalker(slide), range = document.createRange();
@@ -40,15 +48,11 @@ INSPECT = """async () => {
         }
     }
     const text = slide.querySelector('.jp-RenderedMarkdown');
-    return {lost, size: parseFloat(getComputedStyle(text).fontSize) * text.currentCSSZoom};
-}"""
-DRAWN = """() => {
-    const slide = document.querySelector('.cetutor-slide');
-    const widgets = [...slide.querySelectorAll('.jp-OutputArea:has(.cetutor-hint)')];
-    const prose = [...slide.querySelectorAll('.jp-RenderedMarkdown')];
-    return !slide.querySelector('[aria-busy=true]')
-        && widgets.every(each => each.querySelector('.cetutor-explorer img[src]'))
-        && prose.every(each => !each.innerText.includes('$'));
+    return {
+        step: parseInt(document.querySelector('.cetutor-show nav span').textContent),
+        lost,
+        size: parseFloat(getComputedStyle(text).fontSize) * text.currentCSSZoom,
+    };
 }"""
 SETTINGS = """async () => {
     const {settings} = await (await fetch('/lab/api/settings')).json();
@@ -85,9 +89,8 @@ class Show:
             self.page.set_viewport_size(projector)
             self.press("Home")
             for step in range(1, self.position()[1] + 1):
-                assert self.position()[0] == step
-                self.page.wait_for_function(DRAWN)
-                seen = self.page.evaluate(INSPECT)
+                seen = self.page.evaluate(INSPECT, PATIENCE)
+                assert seen["step"] == step
                 if seen["lost"] or seen["size"] < SMALLEST_TEXT:
                     found.append((projector["width"], step, self.heading.inner_text(), seen))
                 self.press("PageDown")
@@ -120,6 +123,8 @@ def test_nothing_is_cut_off_on_any_slide_of_any_lesson(lab):
             cells.append((slide_type, cell))
     write_show(lab.folder / "course.ipynb", *cells)
     with lab.open("course.ipynb") as notebook:
+        # A show draws its own slides. Laying out the whole course behind it would only take time.
+        notebook.page.add_style_tag(content=".jp-Notebook { content-visibility: hidden }")
         for index in [*to_run, len(cells)]:
             notebook.select(index)
             notebook.command("notebook:run-cell")
@@ -145,8 +150,7 @@ def test_two_shows_in_one_window_with_a_mouse_and_a_remote(lab):
         explorer = ExplorerView(show.slide)
         expect(explorer.picture).to_have_count(0)  # The class has yet to commit itself.
         show.press("PageDown")
-        page.wait_for_function(DRAWN)
-        page.evaluate(INSPECT)
+        page.evaluate(INSPECT, PATIENCE)
         at = show.position()
 
         slider = explorer.sliders.first
