@@ -6,7 +6,6 @@ Calls are watched as they happen, so an alias or a helper in between makes no di
 import contextlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from types import CodeType, FrameType
 from typing import Any
 
@@ -42,50 +41,12 @@ class Crashed(NoMarks):
     """The answer gives no result."""
 
 
-@dataclass
-class Watched:
-    """An answer that notes the first barred function to run during a call of it."""
-
-    answer: Callable[..., Any]
-    barred: Sequence[str]
-    solution: CodeType | None = None
-    borrowed: str = ""
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        earlier = sys.getprofile()
-        sys.setprofile(self._notice)
-        try:
-            return self.answer(*args, **kwargs)
-        finally:
-            sys.setprofile(earlier)
-
-    def refuse_if_borrowed(self, name: str) -> None:
-        """Raise `Borrowed` if a barred function has run."""
-        if self.borrowed:
-            raise Borrowed(
-                f"Your {name} calls {self.borrowed}, which does the very work that you were "
-                "asked to write yourself."
-            ) from None
-
-    def _notice(self, frame: FrameType, event: str, _: object) -> None:
-        if event != "call" or self.borrowed:
-            return
-        code, module = frame.f_code, str(frame.f_globals.get("__name__"))
-        caller = str(frame.f_back and frame.f_back.f_globals.get("__name__"))
-        if code is self.solution:
-            self.borrowed = "the worked solution"
-        # Another exercise's solution is allowed, whatever its name and whatever it calls.
-        elif module.startswith("cetutor.") and "cetutor.lessons." not in module + caller:
-            for name in {code.co_qualname, code.co_qualname.partition(".")[0]} & {*self.barred}:
-                self.borrowed = f"the library's {name}"
-
-
 def require(exercise: Exercise[..., Any], answer: Callable[..., Any]) -> None:
     """Raise `NoMarks` unless `answer` is right, and is the student's own work."""
     name = exercise.name
-    watched = Watched(answer, [name, *BARRED.get(name, [])], exercise.reference.__code__)
-    right = exercise.verdict(watched).outcome is Outcome.RIGHT
-    watched.refuse_if_borrowed(name)
+    namespace, barred = {name: answer}, [name, *BARRED.get(name, [])]
+    with watching(namespace, name, barred, exercise.reference.__code__):
+        right = exercise.verdict(namespace[name]).outcome is Outcome.RIGHT
     if not right:
         verdict = exercise.verdict(answer)  # Unwatched, so a crash names the student's line.
         display(verdict.note())
@@ -95,11 +56,42 @@ def require(exercise: Exercise[..., Any], answer: Callable[..., Any]) -> None:
 
 
 @contextlib.contextmanager
-def watching(namespace: dict[str, Any], name: str, barred: Sequence[str]) -> Iterator[None]:
-    """Watch the function `name` while a lecturer's tests run. The tests may call what they like."""
-    watched = namespace[name] = Watched(namespace[name], barred)
+def watching(
+    namespace: dict[str, Any], name: str, barred: Sequence[str], solution: CodeType | None = None
+) -> Iterator[None]:
+    """Raise `Borrowed` at the end, if a barred function ran during a call of the function `name`.
+
+    The tests that call it may themselves call what they like.
+    """
+    answer, borrowed = namespace[name], list[str]()
+
+    def notice(frame: FrameType, event: str, _: object) -> None:
+        if event != "call" or borrowed:
+            return
+        code, module = frame.f_code, str(frame.f_globals.get("__name__"))
+        caller = str(frame.f_back and frame.f_back.f_globals.get("__name__"))
+        if code is solution:
+            borrowed.append("the worked solution")
+        # Another exercise's solution is allowed, whatever its name and whatever it calls.
+        elif module.startswith("cetutor.") and "cetutor.lessons." not in module + caller:
+            called = {code.co_qualname, code.co_qualname.partition(".")[0]}
+            borrowed.extend(f"the library's {each}" for each in barred if each in called)
+
+    def watched(*args: Any, **kwargs: Any) -> Any:
+        earlier = sys.getprofile()
+        sys.setprofile(notice)
+        try:
+            return answer(*args, **kwargs)
+        finally:
+            sys.setprofile(earlier)
+
+    namespace[name] = watched
     try:
         yield
     finally:
-        namespace[name] = watched.answer
-        watched.refuse_if_borrowed(name)
+        namespace[name] = answer
+        if borrowed:
+            raise Borrowed(
+                f"Your {name} calls {borrowed[0]}, which does the very work that you were "
+                "asked to write yourself."
+            ) from None
