@@ -4,8 +4,7 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -93,9 +92,8 @@ def mark(options: Options) -> None:
     """mark an assignment's submissions with nbgrader, and write grades.csv and the feedback"""
     from cetutor.course import marking
 
-    with _blaming(options.folder):
-        for line in marking.mark(options.folder, options.assignment, options.timeout, options.run):
-            _say(line)
+    report = marking.mark(options.folder, options.assignment, options.timeout, options.run)
+    _tell(report, options.folder)
 
 
 def slides(options: Options) -> None:
@@ -129,14 +127,17 @@ def _tell(
 ) -> list[Path]:
     """Write the files of `report`, saying what became of each. Returns their paths."""
     outcomes: dict[Path, Placed] = {}
-    with _blaming(folder):
+    try:
         for item in report:
-            if not outcomes:
-                _say(f"In {folder}:")
             if not isinstance(item, str):
+                if not outcomes:
+                    _say(f"In {folder}:")
                 path, outcomes[path] = item
                 item = f"  {outcomes[path]:<10}  {path.relative_to(folder)}"
             _say(item)
+    except OSError as error:
+        cause = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
+        raise CourseError(f"cannot write to {error.filename or folder}: {cause}") from None
     if advice and Placed.KEPT in outcomes.values():
         _say(advice)
     return list(outcomes)
@@ -151,16 +152,6 @@ def _say(text: str) -> None:
             os.dup2(nowhere.fileno(), sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):
             raise CourseError(f"cannot print: {error.strerror}") from None
-
-
-@contextmanager
-def _blaming(folder: Path) -> Iterator[None]:
-    """Turn the system's refusal into one line that names the file, or else `folder`."""
-    try:
-        yield
-    except OSError as error:
-        cause = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
-        raise CourseError(f"cannot write to {error.filename or folder}: {cause}") from None
 
 
 def _whole(low: int, high: int, text: str) -> int:
