@@ -1,11 +1,10 @@
 """grades.csv: the columns of `nbgrader export`, then what awaits marking, then each question."""
 
-import csv
-import io
 import itertools
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from nbgrader.api import Gradebook
 
 Row = dict[str, Any]
@@ -43,11 +42,8 @@ def rows(book: Gradebook) -> list[Row]:
 
 def write(table: list[Row], path: Path) -> None:
     """Write the table. A different one already there moves to `earlier-grades/`."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(itertools.chain(*table))))
-    writer.writeheader()
-    writer.writerows({column: _as_text(value) for column, value in row.items()} for row in table)
-    content = text.getvalue().encode("utf-8")
+    safe = [{column: _as_text(value) for column, value in row.items()} for row in table]
+    content = pd.DataFrame(safe, dtype=object).to_csv(index=False, lineterminator="\r\n").encode()
     if path.exists() and path.read_bytes() != content:
         kept = (path.parent / "earlier-grades" / f"grades-{n}.csv" for n in itertools.count(1))
         free = next(each for each in kept if not each.exists())

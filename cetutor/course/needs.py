@@ -3,7 +3,7 @@
 import ast
 import re
 import symtable
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 
 def without_magics(code: str) -> str:
@@ -27,12 +27,7 @@ def statements(code: str) -> list[str]:
 
 def reads(code: str) -> set[str]:
     """The global names that the code uses, in its functions too."""
-    return {
-        symbol.get_name()
-        for scope in _scopes(symtable.symtable(code, "cell", "exec"))
-        for symbol in scope.get_symbols()
-        if symbol.is_global() and symbol.is_referenced()
-    }
+    return _read_in(symtable.symtable(code, "cell", "exec"))
 
 
 def binds(code: str) -> set[str]:
@@ -52,10 +47,9 @@ def needed(earlier: Sequence[str], names: set[str]) -> set[int]:
     return chosen
 
 
-def _scopes(table: symtable.SymbolTable) -> Iterator[symtable.SymbolTable]:
-    yield table
-    for child in table.get_children():
-        yield from _scopes(child)
+def _read_in(scope: symtable.SymbolTable) -> set[str]:
+    own = [each for each in scope.get_symbols() if each.is_global() and each.is_referenced()]
+    return {each.get_name() for each in own}.union(*map(_read_in, scope.get_children()))
 
 
 def _changes(statement: str) -> set[str]:

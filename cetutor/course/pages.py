@@ -24,13 +24,14 @@ FOR_READING = (
 def write_pages(lessons: Sequence[Lesson], folder: Path) -> Report:
     """Write one page for each lesson's student notebook, and `index.html`."""
     notebooks = [nbformat.read(lesson.notebook, as_version=4) for lesson in lessons]
-    titles = [_title(notebook) for notebook in notebooks]
+    titles = [each.cells[0].source.partition("\n")[0].lstrip("# ") for each in notebooks]
     links = [
         f'<a href="{lesson.name}.html">{html.escape(title)}</a>'
         for lesson, title in zip(lessons, titles, strict=True)
     ]
     contents = f"# {COURSE_TITLE}\n\n{FOR_READING}\n\n" + "\n".join(f"- {link}" for link in links)
-    yield place(folder / "index.html", _page([_cell(contents, "contents")], COURSE_TITLE))
+    index = new_markdown_cell(contents, id="contents")
+    yield place(folder / "index.html", _page([index], COURSE_TITLE))
 
     names = "|".join(re.escape(lesson.name) for lesson in lessons)
     lesson_link = re.compile(rf"""(\]\(|\]: |href=["'])({names})\.ipynb""")
@@ -44,18 +45,9 @@ def write_pages(lessons: Sequence[Lesson], folder: Path) -> Report:
         steps += [f"Previous: {links[i - 1]}"] if i > 0 else []
         steps += [f"Next: {links[i + 1]}"] if i + 1 < len(links) else []
         bar = f"<nav>{' &middot; '.join(steps)}</nav>"
-        cells = [_cell(f"{bar}\n\n{FOR_READING}", "top"), *notebook.cells, _cell(bar, "bottom")]
+        top = new_markdown_cell(f"{bar}\n\n{FOR_READING}", id="top")
+        cells = [top, *notebook.cells, new_markdown_cell(bar, id="bottom")]
         yield place(folder / f"{lesson.name}.html", _page(cells, titles[i]))
-
-
-def _title(notebook: NotebookNode) -> str:
-    first_line: str = notebook.cells[0].source.partition("\n")[0]
-    return first_line.lstrip("# ")
-
-
-def _cell(text: str, name: str) -> NotebookNode:
-    cell: NotebookNode = new_markdown_cell(text, id=name)
-    return cell
 
 
 def _page(cells: list[NotebookNode], title: str) -> bytes:

@@ -58,8 +58,6 @@ def slides(lesson: Lesson) -> NotebookNode:
     cells = [_typed(new_markdown_cell(HOW_TO_START), "skip")]
     for heading, parts in _sections(masters.read(lesson.master)):
         cells += _laid_out(heading, _items(heading, parts))
-    while cells[-1].metadata.slideshow.slide_type == "skip":
-        cells.pop()
     return masters.notebook_of([*cells, _code(SHOW, "skip", shown=True)])
 
 

@@ -20,11 +20,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_raw_cell
 from cetutor.course import needs
 
 Cells = list[NotebookNode]
-NEW_CELL: dict[str, Callable[[str], NotebookNode]] = {
-    "code": new_code_cell,
-    "markdown": new_markdown_cell,
-    "raw": new_raw_cell,
-}
+NEW_CELL = {"code": new_code_cell, "markdown": new_markdown_cell}  # Any other is raw.
 
 
 @dataclass
@@ -143,7 +139,8 @@ def _read(content: bytes) -> Cells:
 def _taken(cell: NotebookNode) -> NotebookNode:
     """The cell's text and pictures. Its outputs, tags and points are never trusted."""
     text = "".join(cell.get("source") or "").encode(errors="replace").decode()
-    taken = NEW_CELL.get(cell.get("cell_type", ""), new_raw_cell)(text)
+    new_cell: Callable[[str], NotebookNode] = NEW_CELL.get(cell.get("cell_type", ""), new_raw_cell)
+    taken = new_cell(text)
     taken.metadata.was = label(cell)
     if cell.get("attachments") and taken.cell_type != "code":
         taken.attachments = {
