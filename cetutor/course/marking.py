@@ -53,7 +53,7 @@ def write_sheet(choices: Sequence[str], folder: Path, assignment: str) -> Report
     _check_name(assignment)
     name, config = f"{assignment}.ipynb", folder / "nbgrader_config.py"
     course = Course(folder, assignment) if config.exists() or not choices else None
-    files = files_in(course.path("source")) if course else {}
+    files = files_in(course.path("source") if course else folder / "source" / assignment)
     if others := [each for each in files if each.endswith(".ipynb") and each != name]:
         raise CourseError(f"{assignment} already holds {others[0]}: choose another name")
     new, hidden = {name: serialise(sheet(choices, assignment))} if choices else {}, []
@@ -96,9 +96,8 @@ def write_sheet(choices: Sequence[str], folder: Path, assignment: str) -> Report
     yield from ((course.path("release") / n, Placed.WROTE if stale else Placed.SAME) for n in shown)
     worth = [f"{each.removesuffix('-check')} ({in_words(points[each])})" for each in points]
     yield f"Hand out what is in {course.path('release')}. It asks for {', '.join(worth)}."
-    yield "It has no solution, hidden test or model answer." + " Hidden in your file:" * bool(
-        hidden
-    )
+    heading = " Hidden in your file:" if hidden else ""
+    yield f"It has no solution, hidden test or model answer.{heading}"
     for each in hidden:
         opening = next(filter(None, map(str.strip, each.lines)), "")[:50]
         yield f"  lines {each.first + 1}-{each.last + 1}, {each.kind}: {opening}"

@@ -16,6 +16,8 @@ from cetutor.course.sheets import sheet
 from cetutor.course.submissions import files_in
 from tests.machinery.test_marking import nbgrader
 
+pytestmark = pytest.mark.usefixtures("one_run_of_alembic")
+
 EXAMPLE = (Path(__file__).parents[2] / "docs" / "my-questions.md").read_text(encoding="utf-8")
 LINES = EXAMPLE.split("\n")
 PAIRS = {
@@ -219,6 +221,18 @@ def test_a_sheet_that_is_set_already_is_not_set_otherwise(release):
         with pytest.raises(CourseError, match="week1 is already set"):
             release(EXAMPLE.replace("one_answer", "another"), fresh=False)
         shutil.rmtree(release.folder / "release", ignore_errors=True)
+
+
+def test_a_folder_whose_configuration_was_moved_away_is_checked_like_any_other(release):
+    files = release(EXAMPLE)
+    (release.folder / "nbgrader_config.py").unlink()
+    with pytest.raises(CourseError, match="week1 is already set"):
+        release(EXAMPLE.replace("Prove that", "Show that"), fresh=False)
+    (other := release.folder / "source" / "week1" / "draft.ipynb").touch()
+    with pytest.raises(CourseError, match="already holds draft.ipynb"):
+        release(EXAMPLE, fresh=False)
+    other.unlink()
+    assert release(EXAMPLE, fresh=False) == files
 
 
 def test_an_edited_source_goes_out_with_its_new_points_and_is_checked_too(release):
