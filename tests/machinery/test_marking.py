@@ -27,6 +27,8 @@ from cetutor.course.catalogue import lessons
 from cetutor.course.scoring import Persevering
 from cetutor.exercises import source
 
+pytestmark = pytest.mark.usefixtures("one_run_of_alembic")
+
 ROOT = Path(__file__).parents[2]
 RELEASES = {"0.1.0": "93b7c87", "0.2.0": "c7b5484"}
 RIGHT = {

@@ -13,6 +13,8 @@ from cetutor.course.masters import solved_copy, student_copy
 from cetutor.course.needs import needed
 from cetutor.course.sheets import sheet
 
+pytestmark = pytest.mark.usefixtures("one_run_of_alembic")
+
 EXAMPLE = (Path(__file__).parents[2] / "docs" / "my-questions.md").read_text(encoding="utf-8")
 
 
