@@ -59,10 +59,8 @@ def test_most_runs_miss_the_second_goal_on_path_4():
 @pytest.mark.parametrize("rho", [0.05, 0.8])
 def test_the_threshold_stays_below_the_ticks_that_mark_the_updates(rho):
     session = explorers.search.algorithm_2.open(rho=rho)
-    assert (
-        session.numbers[0].history.thresholds[-1]
-        < 0.93 * session.picture.figure.axes[2].get_ylim()[1]
-    )
+    _, top = session.picture.figure.axes[2].get_ylim()
+    assert session.numbers[0].history.thresholds[-1] < 0.93 * top
     session.close()
 
 
