@@ -32,6 +32,7 @@ def _backdrop(figure: Figure) -> Any:
 
 def _draw(axes: Any, policies: Floats, step: int) -> None:
     draw_answer(axes[0], axes[1], policies[step // FRAME])
+    axes[0].set_title(f"the search's {'final answer' if step == N_STEPS else 'present guess'}")
 
 
 first_look = Explorer(

@@ -36,6 +36,13 @@ def test_the_replay_ends_on_the_answer_that_the_lesson_prints(seed):
     assert first_look.numbers(seed=seed)[-1] == approx(found.policy)
 
 
+@pytest.mark.parametrize(("step", "word"), [(0, "guess"), (19_750, "guess"), (20_000, "answer")])
+def test_only_the_last_frame_is_called_the_answer(step, word):
+    session = first_look.open(step=step)
+    assert session.picture.figure.axes[0].get_title().endswith(word)
+    session.close()
+
+
 def test_the_map_lists_every_lesson_with_the_sittings_that_it_states():
     first, *others = lessons()
     rows = first.master.read_text(encoding="utf-8").splitlines()
